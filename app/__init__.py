@@ -1,0 +1,1 @@
+"""The Featurizers service. It installs as `featurizers_server`."""

@@ -1,0 +1,39 @@
+"""How numbers are written as category levels and class labels, and how those are ordered."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from .blocks import Floats, Strings
+
+_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_FEW_ROWS = 32
+
+
+def number_label(value: float) -> str:
+    """The one spelling of a number as a category.
+
+    >>> [number_label(value) for value in (1.0, -0.0, 2.5, 1e22)]
+    ['1', '0', '2.5', '1e+22']
+    """
+    return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+
+
+def numbers_as_strings(column: Floats, boolean: bool = False) -> Strings:
+    """A numeric column as categories."""
+    codes = None
+    if len(column) > _FEW_ROWS:
+        column, codes = np.unique(column, return_inverse=True)
+    label = (lambda value: "true" if value else "false") if boolean else number_label
+    return Strings([None if value != value else label(value) for value in column.tolist()], codes)
+
+
+def sort_labels(labels: Iterable[str]) -> list[str]:
+    """Numerically if all are numbers, else by code point.
+
+    >>> sort_labels(["10", "9"]), sort_labels(["10", "9", "a"])
+    (['9', '10'], ['10', '9', 'a'])
+    """
+    ordered = sorted(labels)
+    return sorted(ordered, key=float) if all(map(_PLAIN_NUMBER.fullmatch, ordered)) else ordered

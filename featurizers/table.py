@@ -1,0 +1,88 @@
+"""What the reader hands to the rest of the library: typed tables to fit on, frames to transform."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from .blocks import Block, Floats, Form, Sparse, Strings, Vectors
+from .notices import Notice
+
+ColumnType: TypeAlias = Literal["number", "boolean", "category", "text", "datetime", "vector"]
+
+
+class Input(BaseModel):
+    """A column and how its cells are read. A version freezes one for each column that it uses.
+
+    Booleans become 0 and 1, and datetimes seconds since 1970 in UTC.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    type: ColumnType
+    missing_markers: tuple[str, ...] = Field(default=(), description="Extra spellings of a missing value.")
+    length: int | None = Field(default=None, ge=1, description="A vector's length, unless it varies.")
+    sparse: bool = Field(default=False, description="A vector that came as a sparse matrix.")
+
+    @property
+    def form(self) -> Form:
+        if self.type in ("category", "text"):
+            return "strings"
+        if self.type == "vector" and self.length is None:
+            return "vectors"
+        return "sparse" if self.sparse else "dense"
+
+    @property
+    def width(self) -> int:
+        """How many features the column holds."""
+        return self.length or 1
+
+
+class Table(Protocol):
+    """Typed rows that can be read in any range, in memory or on disk. It pickles, for Dask workers."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def inputs(self) -> Sequence[Input]:
+        """Every column, in the file's order."""
+
+    @property
+    def read_as(self) -> Mapping[str, Any]:
+        """The format and dialect that were chosen, as plain JSON."""
+
+    @property
+    def warnings(self) -> Sequence[Notice]: ...
+
+    def check_usable(self, name: str) -> None:
+        """Raise `InvalidData` if the column's reading is in doubt and no option has settled it."""
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> list[Block]:
+        """For each name, a block of its input's form and width. Infinities are left in."""
+
+
+class Frame(NamedTuple):
+    """Rows to transform: the columns of a version's inputs, in their order, grouped by form."""
+
+    rows: int
+    dense: Floats
+    strings: list[Strings]
+    vectors: list[Vectors]
+    sparse: list[Sparse]  # one block a column
+
+    @classmethod
+    def of_columns(cls, inputs: Sequence[Input], blocks: Sequence[Block], rows: int) -> "Frame":
+        """From one block for each input, as `Table.read` gives them."""
+        by_form: dict[Form, list[Block]] = {"dense": [], "strings": [], "vectors": [], "sparse": []}
+        for column, block in zip(inputs, blocks, strict=True):
+            by_form[column.form].append(block)
+        return cls(
+            rows,
+            np.concatenate(by_form["dense"]) if by_form["dense"] else np.empty((0, rows)),
+            [block[0] for block in by_form["strings"]],
+            [block[0] for block in by_form["vectors"]],
+            by_form["sparse"],
+        )

@@ -65,7 +65,7 @@ class Strings:
 
 @dataclass(slots=True)
 class Vectors:
-    """A column of number lists of any length. Row i is `values[offsets[i]:offsets[i + 1]]`; offsets start at 0."""
+    """A column of number lists. Row i is `values[offsets[i]:offsets[i + 1]]`; offsets start at 0."""
 
     values: Floats
     offsets: Ints

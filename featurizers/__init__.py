@@ -1,6 +1,8 @@
 """Fit a feature pipeline once and get the same features everywhere."""
 
+from .api import fit, load
 from .errors import FeaturizerError
+from .featurizer import Featurizer
 from .notices import FeaturizerWarning
 
-__all__ = ["FeaturizerError", "FeaturizerWarning"]
+__all__ = ["Featurizer", "FeaturizerError", "FeaturizerWarning", "fit", "load"]

@@ -48,6 +48,15 @@ class Strings:
         get = table.get
         return self.per_row(np.array([get(value, default) for value in self.values], dtype=np.intp))
 
+    @staticmethod
+    def look_up_all(block: "list[Strings]", tables: Sequence[Mapping[str | None, int]], default: int) -> Ints:
+        """`look_up` for each column with its own table, as a fresh array of (columns, rows)."""
+        pairs = zip(block, tables, strict=True)
+        if any([column.codes is not None for column in block]):  # noqa: C419  (a list is quicker here)
+            return np.stack([column.look_up(table, default) for column, table in pairs])
+        found = [table.get(value, default) for column, table in pairs for value in column.values]
+        return np.array(found, dtype=np.intp).reshape(len(block), len(block[0].values))
+
     def missing(self) -> Bools:
         return self.per_row(np.array([value is None for value in self.values], dtype=bool))
 

@@ -44,3 +44,11 @@ class Limits(BaseModel):
 
 
 DEFAULT_LIMITS = Limits()
+
+# Byte limits guard a service from its clients. A program's own data is bounded by its own memory.
+LIBRARY_LIMITS = Limits(
+    max_upload_bytes=1 << 62,
+    max_document_bytes=1 << 62,
+    max_transform_bytes=1 << 62,
+    max_version_bytes=1 << 62,
+)

@@ -45,6 +45,10 @@ class Report:
         listed = (found[:LISTED_ROWS] + self.offset).tolist()
         entry["rows"] = sorted({*entry["rows"], *listed})[:LISTED_ROWS]
 
+    def note(self, warning: Notice) -> None:
+        """Keep a warning about the input as a whole."""
+        self._notices.setdefault((warning["code"], warning["column"]), warning)
+
     @property
     def notices(self) -> list[Notice]:
         return list(self._notices.values())

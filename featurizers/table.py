@@ -10,6 +10,7 @@ from .blocks import Block, Floats, Form, Sparse, Strings, Vectors
 from .notices import Notice
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "text", "datetime", "vector"]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
 
 class Input(BaseModel):
@@ -25,6 +26,13 @@ class Input(BaseModel):
     missing_markers: tuple[str, ...] = Field(default=(), description="Extra spellings of a missing value.")
     length: int | None = Field(default=None, ge=1, description="A vector's length, unless it varies.")
     sparse: bool = Field(default=False, description="A vector that came as a sparse matrix.")
+    unit: str | None = Field(
+        default=None, description="The sign that numbers came with: a currency, or `%` (12% is 0.12)."
+    )
+    date_order: DateOrder | None = Field(default=None, description="How a date such as 01/02/2025 is read.")
+    date_separators: str | None = Field(
+        default=None, description="`date_order` holds for dates written with one of these characters."
+    )
 
     @property
     def form(self) -> Form:

@@ -1,0 +1,1 @@
+"""Looking at data and versions: profiles, suggested steps, evaluation, drift and differences."""

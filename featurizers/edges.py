@@ -1,0 +1,83 @@
+"""Quantiles of sorted values, and the one routine that puts values into bins."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .blocks import Floats
+
+Closed: TypeAlias = Literal["left", "right"]
+
+# Up to these sizes, counting comparisons beats a binary search, and one broadcast beats a loop over edges.
+_COUNTED_EDGES = 64
+_BROADCAST_CELLS = 16_384
+
+
+def quantiles_of_sorted(values: Floats, shares: ArrayLike) -> Floats:
+    """Linear quantiles, as `np.quantile` gives them, without its partition."""
+    return _interpolate(values, np.asarray(shares, dtype=np.float64) * (len(values) - 1))
+
+
+def _interpolate(values: Floats, positions: Floats) -> Floats:
+    below = np.floor(positions).astype(np.intp)
+    low, high = values[below], values[np.minimum(below + 1, len(values) - 1)]
+    fraction = positions - below
+    half_gap = high / 2 - low / 2  # the whole gap can overflow
+    nearer = np.where(fraction < 0.5, low, high)
+    result: Floats = nearer + half_gap * (2 * np.where(fraction < 0.5, fraction, fraction - 1))
+    return result
+
+
+def cut_between(low: Floats, high: Floats, closed: Closed) -> Floats:
+    """Midpoints that part each `low` from its `high`, even where the two are neighbouring floats."""
+    middle = low / 2 + high / 2
+    if closed == "left":
+        return np.where(middle > low, middle, high)
+    return np.where(middle < high, middle, low)
+
+
+def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats:
+    """Equal-frequency cuts of sorted values. No bin is empty, and two distinct values give a cut.
+
+    >>> quantile_edges(np.array([3.0, 3, 3, 8, 8, 8, 8]), 4)
+    array([8.])
+    >>> quantile_edges(np.array([0.0, 0, 0, 0, 0, 0, 1]), 4)
+    array([0.5])
+    """
+    # Whole numbers first: a quantile that falls on a value is then that value exactly.
+    edges = _interpolate(values, np.arange(1, bins) * (len(values) - 1) / bins)
+    below, first = np.unique(np.searchsorted(values, edges, side=closed), return_index=True)
+    edges = edges[first[(below > 0) & (below < len(values))]]
+    if len(edges) or bins < 2 or values[0] == values[-1]:
+        return edges
+    # Every quantile is the one tied value at an end, so cut beside that tie.
+    tied, side = (values[0], "right") if closed == "left" else (values[-1], "left")
+    after = np.searchsorted(values, [tied], side=side)  # type: ignore[call-overload]
+    return cut_between(values[after - 1], values[after], closed)
+
+
+def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats], NDArray[Any]]:
+    """A function from a dense block to bin numbers, given each feature's cuts. Missing values get any bin."""
+    lowest = [cuts if closed == "left" else np.nextafter(cuts, np.inf) for cuts in edges]
+    most = max(map(len, lowest))
+
+    def search(block: Floats) -> NDArray[Any]:
+        return np.stack([cuts.searchsorted(row, "right") for cuts, row in zip(lowest, block, strict=True)])
+
+    if most > _COUNTED_EDGES:
+        return search
+    table = np.full((most, len(lowest), 1), np.inf)
+    for feature, cuts in enumerate(lowest):
+        table[: len(cuts), feature, 0] = cuts
+
+    def count(block: Floats) -> NDArray[Any]:
+        if block.size * most <= _BROADCAST_CELLS:
+            return np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)  # type: ignore[no-any-return]
+        bins = np.zeros(block.shape, dtype=np.uint8)
+        for cuts in table:
+            bins += (block >= cuts).view(np.uint8)
+        return bins
+
+    return count

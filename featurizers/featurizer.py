@@ -1,0 +1,105 @@
+"""A fitted pipeline, as users hold it."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from .formats.rows import RowOptions
+from .limits import LIBRARY_LIMITS
+from .notices import Notice, Report, emit
+from .runtime import Runtime
+
+
+class Featurizer:
+    """An immutable fitted pipeline. `featurizers.fit` and `featurizers.load` make one."""
+
+    def __init__(self, artifact: bytes) -> None:
+        self._runtime = Runtime(artifact, LIBRARY_LIMITS)
+        self._version = self._runtime.version
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two versions that compute the same features in the same way."""
+        return self._runtime.fingerprint
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(self._runtime.feature_names)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether `transform` gives a SciPy CSR array."""
+        return self._runtime.plan.sparse
+
+    @property
+    def inputs(self) -> list[dict[str, Any]]:
+        """The columns that `transform` needs, and how each is read."""
+        return [column.model_dump(mode="json") for column in self._version.inputs]
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The spec with every default filled in and every glob fixed to names."""
+        return self._version.resolved_spec()
+
+    @property
+    def unused_columns(self) -> list[str]:
+        return list(self._version.unused_columns)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """The warnings of the fit."""
+        return list(self._version.warnings)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What each step learned."""
+        return self._version.parameters()
+
+    def transform(
+        self,
+        rows: Any,
+        *,
+        absent: Literal["error", "missing"] = "error",
+        invalid: Literal["error", "missing"] = "error",
+    ) -> Any:
+        """The features of records, a data frame, an Arrow table or a file, one row for each row.
+
+        Gives a float64 array with NaN for missing, or a CSR array where `sparse`. An absent column or an
+        unreadable cell is an error, or missing with a warning if you say so.
+        """
+        report = Report()
+        opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
+        features = self._runtime.run(opened, report)
+        emit(report.notices)
+        return features
+
+    def training_set(self, table: Any) -> tuple[Any, Any]:
+        """The features and labels to train a model on, given the table that this was fitted on.
+
+        Leaves out rows without a label, rows that a step dropped, and the `supervised_share`. The labels are
+        None if the fit had no target.
+        """
+        from .formats.training import read_table
+        from .training_set import whole_training_set
+
+        return whole_training_set(self._runtime, read_table(table, self._version.spec, LIBRARY_LIMITS))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the version as one safetensors file. An existing file is replaced only by a whole one."""
+        partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
+        try:
+            partial.write_bytes(self._runtime.artifact)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def to_bytes(self) -> bytes:
+        """What `save` writes. `featurizers.load` takes it too."""
+        return self._runtime.artifact
+
+    def __repr__(self) -> str:
+        inputs = len(self._version.inputs)
+        return f"<Featurizer {self.fingerprint[:12]}: {inputs} inputs, {self._runtime.plan.width} features>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Featurizer, (self._runtime.artifact,)

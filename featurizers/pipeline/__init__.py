@@ -1,0 +1,1 @@
+"""Fits steps in order over named columns, and compiles them into a plan."""

@@ -1,0 +1,95 @@
+"""Compares a frame with what training saw. One test finds trouble; details are worked out only on a hit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..analysis.profile import ColumnProfile
+from ..blocks import Floats, Strings, Vectors, incomplete_rows
+from ..notices import Report
+from ..table import Frame, Input
+from .operation import report_cells, without_infinities
+
+# Above this many rows, reducing each feature first is cheaper than comparing each cell.
+_FEW_ROWS = 64
+
+
+class InputGuard:
+    def __init__(self, inputs: Sequence[Input], profiles: Sequence[ColumnProfile]) -> None:
+        by_form: dict[str, list[tuple[Input, ColumnProfile]]] = {}
+        for pair in zip(inputs, profiles, strict=True):
+            by_form.setdefault(pair[0].form, []).append(pair)
+        dense = [profile for column, profile in by_form.get("dense", []) for _ in range(column.width)]
+        self._dense_names = [profile.name for profile in dense]
+        self._low = np.array([profile.min for profile in dense], dtype=np.float64).reshape(-1, 1)
+        self._high = np.array([profile.max for profile in dense], dtype=np.float64).reshape(-1, 1)
+        self._complete = np.array([not profile.missing for profile in dense], dtype=bool).reshape(-1, 1)
+        self._complete_strings = [
+            (index, profile.name)
+            for index, (_, profile) in enumerate(by_form.get("strings", []))
+            if not profile.missing
+        ]
+        self._vectors = [profile for _, profile in by_form.get("vectors", [])]
+        self._sparse = [
+            (profile, [column.name] * column.width) for column, profile in by_form.get("sparse", [])
+        ]
+
+    def __call__(self, frame: Frame, report: Report) -> Frame:
+        """The frame without infinities, its oddities reported."""
+        if self._suspect(frame.dense):
+            frame = frame._replace(dense=self._inspect_dense(frame.dense, report))
+        for index, name in self._complete_strings:
+            if None in frame.strings[index].values:
+                _report_missing(name, frame.strings[index], report)
+        if self._vectors or self._sparse:
+            frame = self._inspect_wide(frame, report)
+        return frame
+
+    def _suspect(self, block: Floats) -> bool:
+        if block.shape[1] <= _FEW_ROWS:
+            above, below = block >= self._low, block <= self._high
+            # A missing value fails both comparisons, and one out of range just one.
+            return bool(np.count_nonzero((above != below) | (self._complete > above)))
+        least = np.minimum.reduce(block, axis=1, keepdims=True)
+        gaps = least != least
+        if gaps.any():
+            least = np.fmin.reduce(block, axis=1, keepdims=True)
+        most = np.fmax.reduce(block, axis=1, keepdims=True)
+        return bool(((least < self._low) | (most > self._high) | (gaps & self._complete)).any())
+
+    def _inspect_dense(self, block: Floats, report: Report) -> Floats:
+        names = self._dense_names
+        report_cells("unexpected_missing", ((block != block) & self._complete).nonzero(), names, report)
+        finite: Floats = without_infinities(block, names, report)
+        report_cells("out_of_range", ((finite < self._low) | (finite > self._high)).nonzero(), names, report)
+        return finite
+
+    def _inspect_wide(self, frame: Frame, report: Report) -> Frame:
+        vectors = without_infinities(frame.vectors, [profile.name for profile in self._vectors], report)
+        for profile, column in zip(self._vectors, vectors, strict=True):
+            if not profile.missing:
+                _report_missing(profile.name, column, report)
+            _report_beyond(profile, column.values, column.offsets, report)
+        sparse = []
+        for (profile, names), block in zip(self._sparse, frame.sparse, strict=True):
+            if not profile.missing:
+                _report_rows(
+                    "unexpected_missing", profile.name, np.flatnonzero(incomplete_rows(block)), report
+                )
+            sparse.append(without_infinities(block, names, report))
+            _report_beyond(profile, sparse[-1].data, block.indptr, report)
+        return frame._replace(vectors=vectors, sparse=sparse)
+
+
+def _report_rows(code: str, name: str, rows: np.ndarray, report: Report) -> None:
+    report_cells(code, (np.zeros_like(rows), rows), [name], report)
+
+
+def _report_missing(name: str, column: Strings | Vectors, report: Report) -> None:
+    _report_rows("unexpected_missing", name, np.flatnonzero(column.missing()), report)
+
+
+def _report_beyond(profile: ColumnProfile, values: Floats, offsets: np.ndarray, report: Report) -> None:
+    assert profile.min is not None and profile.max is not None
+    beyond = np.flatnonzero((values < profile.min) | (values > profile.max))
+    _report_rows("out_of_range", profile.name, offsets.searchsorted(beyond, side="right") - 1, report)

@@ -1,0 +1,192 @@
+"""The step interface. A kind is one subclass in `steps/<family>/<kind>.py`.
+
+A step is a frozen model of its parameters. `fit` asks `Data` for statistics and returns a frozen dataclass of
+arrays, strings and numbers: its state. `compile` turns a state into the one function that transforms a block,
+of one row or a million. The pipeline does the rest: it picks columns, names features and stores the state.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from .blocks import Block, Bools, Form
+from .errors import InvalidArtifact
+from .notices import Report
+from .table import ColumnType
+
+if TYPE_CHECKING:
+    from .pipeline.data import Data
+
+Kernel: TypeAlias = Callable[[Block, Report], Block]
+Register: TypeAlias = tuple[int, Form]  # a block of the workspace: who made it, and its form
+NUMERIC: frozenset[ColumnType] = frozenset({"number", "boolean"})
+
+
+class Feature(NamedTuple):
+    """A column, or one feature of a block, at some point of the pipeline."""
+
+    name: str
+    column: str  # the block that it belongs to, or its own name
+    type: ColumnType  # a vector of fixed length is a block of numbers, so "vector" means varying length
+    form: Form
+    indicator: bool  # holds 0 or 1
+    register: Register
+    position: int
+    status: Literal["unread", "kept", "output"]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The features that one state is fitted on, and the form in which the kernel gets them."""
+
+    features: Sequence[Feature]
+    form: Form
+    context: int = 0  # how many of the last features come from `Step.context_columns`
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+
+class Output(NamedTuple):
+    """One feature that a step gives. Inputs that no output carries on are gone, unless `keep` is set.
+
+    | Role       | Name                   | Place               |
+    |------------|------------------------|---------------------|
+    | `selected` | the input's            | the input's; the kernel does not compute it |
+    | `replaced` | the input's            | the input's         |
+    | `expanded` | the input's + `label`  | the input's, in a block under its name |
+    | `added`    | the input's + `label`  | last                |
+    | `joint`    | the step's + `label`   | last, in a block under the step's name |
+    """
+
+    role: Literal["selected", "replaced", "expanded", "added", "joint"]
+    origin: int = 0  # position among the inputs; `joint` has none
+    label: str = ""
+    form: Form = "dense"
+    indicator: bool = False
+    type: ColumnType = "number"
+
+
+@dataclass(frozen=True)
+class NoState:
+    """The state of a step that learns nothing."""
+
+
+class Step(BaseModel):
+    """Base of every kind. Used directly, it fits one state across all its columns."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    kind: str
+    columns: list[str] | None = Field(
+        default=None, min_length=1, description="Names or globs. Left out: every column of the natural type."
+    )
+    name: str | None = Field(
+        default=None, min_length=1, max_length=200, description="Left out: the kind, numbered if repeated."
+    )
+    keep: bool = Field(default=False, description="Keep the inputs beside the result.")
+
+    example: ClassVar[dict[str, Any]]  # a spec that works on examples/customers.csv
+    revision: ClassVar[int] = 1  # rises when the same state would give other outputs
+    takes: ClassVar[frozenset[ColumnType]] = NUMERIC
+    always_finite: ClassVar[bool] = False  # the kernel cannot give an infinity, so nobody need look
+    sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
+    not_in_fingerprint: ClassVar[frozenset[str]] = frozenset()  # parameters that are ids
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        """What `fit` and the kernel can work on. Numbers are converted for a step that only takes strings."""
+        return ("dense",)
+
+    @property
+    def needs(self) -> Literal["classes", "target"] | None:
+        """What a supervised step needs: classes, or a target of either task. It sees labelled rows only."""
+        return None
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        """Whether a step without `columns` takes this feature."""
+        return feature.type == "number" and feature.form == "dense" and not feature.indicator
+
+    def context_columns(self) -> list[str]:
+        """Columns that are read and left alone. They follow the others in `Inputs`."""
+        return []
+
+    def partition(self, features: Sequence[Feature]) -> list[list[int]]:
+        """Groups of positions in `features`; each group is fitted and compiled by itself."""
+        return [list(range(len(features)))]
+
+    def fit(self, data: "Data") -> Any:
+        """Learn the state. The return annotation names its class, which loading needs."""
+        raise NotImplementedError
+
+    def outputs(self, state: Any, inputs: Inputs) -> list[Output]:
+        """What the step gives, in the kernel's order. By default each input is replaced."""
+        return [Output("replaced", index, form=inputs.form) for index in range(len(inputs))]
+
+    def compile(self, state: Any, inputs: Inputs) -> Kernel:
+        """Build look-up tables once, and give the function from an input block to a fresh output block.
+
+        A row's bits may not depend on its batch: see `rowwise`. Give an infinity for a value outside the
+        domain; the pipeline makes it missing and warns. Outputs of several forms are a tuple of blocks,
+        in the order in which the forms first appear. Not called if every output is `selected`.
+        """
+        raise NotImplementedError
+
+    def training_filter(self, state: Any, inputs: Inputs) -> Callable[[Block], Bools] | None:
+        """A test of which rows later steps and the training set keep. A transform keeps them all."""
+        return None
+
+    def explain(self, state: Any, inputs: Inputs) -> dict[str, Any]:
+        """What was learned, for people. The key `columns` maps names to their own values. Arrays are fine."""
+        return {}
+
+    def check(self, state: Any, inputs: Inputs) -> None:
+        """Refuse, through `require`, a loaded state that fitting could not have made."""
+
+    def probe_text(self, state: Any) -> str | None:
+        """A made-up text that reaches this step's learned values, for the version's self-test."""
+        return None
+
+
+class ColumnStep(Step):
+    """A step that treats each column by itself.
+
+    Every field of its state has one entry a column: an array whose first axis is the columns, or a list.
+    That lets the plan run equal steps on different columns as one.
+    """
+
+    def partition(self, features: Sequence[Feature]) -> list[list[int]]:
+        return group_positions([feature.form for feature in features])
+
+    def explain(self, state: Any, inputs: Inputs) -> dict[str, Any]:
+        learned = {field.name: getattr(state, field.name) for field in fields(state)}
+        return {"columns": by_column(inputs, **learned)}
+
+
+def group_positions(keys: Sequence[Any]) -> list[list[int]]:
+    """Positions grouped by key, in order of first appearance."""
+    groups: dict[Any, list[int]] = {}
+    for position, key in enumerate(keys):
+        groups.setdefault(key, []).append(position)
+    return list(groups.values())
+
+
+def by_column(inputs: Inputs, **learned: Any) -> dict[str, dict[str, Any]]:
+    """The `columns` part of an explanation, from sequences with one entry a column."""
+    return {
+        name: {key: values[index] for key, values in learned.items()}
+        for index, name in enumerate(inputs.names)
+    }
+
+
+def require(holds: object, what: str) -> None:
+    """For `Step.check`: `what` says what should hold, as in "edges rise strictly"."""
+    if not holds:
+        raise InvalidArtifact(f"The stored version is inconsistent: expected that {what}.")

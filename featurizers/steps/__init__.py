@@ -1,0 +1,28 @@
+"""The registry of kinds. `<family>/<kind>.py` is a kind; a module whose name starts with `_` is shared code."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from ..step import Step
+
+
+@cache
+def kind_names() -> dict[str, str]:
+    """Each kind's family. Nothing is imported, so loading a version costs only the kinds that it uses."""
+    return {path.stem: path.parent.name for path in sorted(Path(__file__).parent.glob("[a-z]*/[a-z]*.py"))}
+
+
+@cache
+def step_class(kind: str) -> type[Step]:
+    module = import_module(f"{__name__}.{kind_names()[kind]}.{kind}")
+    (found,) = (
+        each
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, Step) and each.model_fields["kind"].default == kind
+    )
+    return found
+
+
+def step_classes() -> dict[str, type[Step]]:
+    return {kind: step_class(kind) for kind in kind_names()}

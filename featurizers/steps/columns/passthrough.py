@@ -1,0 +1,29 @@
+from typing import Literal
+
+from ...blocks import Form
+from ...pipeline.data import Data
+from ...step import NUMERIC, ColumnStep, Feature, Inputs, NoState, Output
+
+
+class Passthrough(ColumnStep):
+    """Give numeric columns as they are. Without it, a column that no step names is left out.
+
+    >>> fit([{"a": 1, "b": 2}], steps=[{"kind": "passthrough", "columns": ["b"]}]).feature_names
+    ['b']
+    """
+
+    kind: Literal["passthrough"] = "passthrough"
+    example = {"kind": "passthrough", "columns": ["age", "member"]}
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type in NUMERIC
+
+    def fit(self, data: Data) -> NoState:
+        return NoState()
+
+    def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
+        return [Output("selected", index) for index in range(len(inputs))]

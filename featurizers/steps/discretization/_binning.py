@@ -1,0 +1,140 @@
+"""What every `bin_*` kind shares. A kind only says where the cuts go."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Bools, Floats, Ints
+from ...edges import Closed, compile_binner
+from ...notices import Report
+from ...pipeline.data import Data
+from ...statistics.bins import BinDistanceOf, BinTotalsOf
+from ...statistics.moments import Ranges
+from ...step import ColumnStep, Inputs, Kernel, Output, by_column, require
+from ..columns._indicators import compile_indicators
+
+MAX_BINS = 10_000
+
+
+@dataclass(frozen=True)
+class Bins:
+    edges: list[Floats]  # the inner cuts
+    counts: list[Ints]  # (bins, classes); unsupervised kinds have one class
+    labels: list[list[str]]
+    midpoints: list[Floats]  # the outer bins end at the training range here
+    means: list[Floats]  # an empty bin's is its midpoint
+    discretization_error: Floats
+    has_missing: Bools
+
+
+class Binning(ColumnStep):
+    encode: Literal["ordinal", "one_hot", "midpoint", "mean"] = Field(
+        default="ordinal", description="The bin's number from 0, an indicator a bin, its middle, or its mean."
+    )
+    closed: Closed = Field(default="left", description="The side on which a bin includes its edge.")
+
+    always_finite = True
+
+    def find_edges(self, data: Data, ranges: Ranges) -> list[Floats]:
+        """Each column's inner cuts, strictly rising."""
+        raise NotImplementedError
+
+    def is_dropped(self, edges: Floats) -> bool:
+        """Whether a column with these cuts gives no feature."""
+        return False
+
+    def fit(self, data: Data) -> Bins:
+        ranges = data.ranges()
+        edges = [cuts + 0.0 for cuts in self.find_edges(data, ranges)]
+        totals = data.compute(BinTotalsOf(edges, self.closed, len(data.labels)))
+        midpoints, means = [], []
+        for name, cuts, total, low, high in zip(
+            data.names, edges, totals, ranges.min, ranges.max, strict=True
+        ):
+            if not len(cuts):
+                outcome = "it is dropped" if self.is_dropped(cuts) else "all its values share one bin"
+                data.warn("no_cuts", f"No cut was found in {name!r}, so {outcome}.", name)
+            bounds = np.concatenate([[cuts.min(initial=low)], cuts, [cuts.max(initial=high)]])
+            midpoints.append(bounds[:-1] / 2 + bounds[1:] / 2)
+            mean = total.sums / total.counts.sum(axis=1)
+            means.append(np.where(np.isfinite(mean), np.clip(mean, bounds[:-1], bounds[1:]), midpoints[-1]))
+        error = data.compute(BinDistanceOf(edges, self.closed, means)) / ranges.count
+        counts, labels = [total.counts for total in totals], [data.labels] * len(edges)
+        return Bins(edges, counts, labels, midpoints, means, error, data.has_missing(ranges))
+
+    def _kept(self, state: Bins) -> list[int]:
+        return [index for index, cuts in enumerate(state.edges) if not self.is_dropped(cuts)]
+
+    def outputs(self, state: Bins, inputs: Inputs) -> list[Output]:
+        if self.encode != "one_hot":
+            return [Output("replaced", index) for index in self._kept(state)]
+        return [
+            Output("expanded", index, f"={label}", indicator=True)
+            for index in self._kept(state)
+            for label in [
+                *range(len(state.edges[index]) + 1),
+                *["(missing)"] * bool(state.has_missing[index]),
+            ]
+        ]
+
+    def compile(self, state: Bins, inputs: Inputs) -> Kernel:
+        kept = self._kept(state)
+        encode = self._compile_encoding(state, kept)
+        if len(kept) == len(inputs):
+            return encode
+        return lambda block, report: encode(block[kept], report)
+
+    def _compile_encoding(self, state: Bins, kept: list[int]) -> Kernel:
+        binner = compile_binner([state.edges[index] for index in kept], self.closed)
+        sizes = np.array([len(state.edges[index]) + 1 for index in kept])
+        if self.encode == "one_hot":
+            has_missing = state.has_missing[kept]
+            ends = np.cumsum(sizes + has_missing)
+            starts, if_missing = (
+                (ends - sizes - has_missing)[:, None],
+                np.where(has_missing, ends - 1, -1)[:, None],
+            )
+            indicators = compile_indicators(int(ends[-1]))
+            return lambda block, report: indicators(
+                np.where(block != block, if_missing, binner(block) + starts)
+            )
+
+        def ordinal(block: Floats, report: Report) -> Floats:
+            result = block * 0.0  # NaN where the value is missing, else zero
+            result += binner(block)
+            return result
+
+        if self.encode == "ordinal":
+            return ordinal
+        per_column = state.means if self.encode == "mean" else state.midpoints
+        table, starts = (
+            np.concatenate([per_column[index] for index in kept]),
+            (np.cumsum(sizes) - sizes)[:, None],
+        )
+        return lambda block, report: np.where(block != block, np.nan, table.take(binner(block) + starts))
+
+    def explain(self, state: Bins, inputs: Inputs) -> dict[str, Any]:
+        learned: dict[str, Any] = {
+            "edges": state.edges,
+            "counts": [counts.sum(axis=1) for counts in state.counts],
+            "means": state.means,
+            "discretization_error": state.discretization_error,
+        }
+        if not self.needs:
+            return {"columns": by_column(inputs, **learned)}
+        return {"labels": state.labels[0], "columns": by_column(inputs, **learned, class_counts=state.counts)}
+
+    def check(self, state: Bins, inputs: Inputs) -> None:
+        for cuts, counts, midpoints, means in zip(
+            state.edges, state.counts, state.midpoints, state.means, strict=True
+        ):
+            require(
+                cuts.ndim == 1 and all(a < b for a, b in pairwise([-np.inf, *cuts, np.inf])), "edges rise"
+            )
+            require(
+                midpoints.shape == means.shape == counts.shape[:-1] == (len(cuts) + 1,), "bins match edges"
+            )
+            require(np.isfinite(midpoints).all() and np.isfinite(means).all(), "the bins' values are finite")

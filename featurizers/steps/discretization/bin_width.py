@@ -1,0 +1,50 @@
+from decimal import Context, Decimal, localcontext
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Floats
+from ...errors import FitError
+from ...pipeline.data import Data
+from ...statistics.moments import Ranges
+from ._binning import MAX_BINS, Binning
+
+
+class BinWidth(Binning):
+    """Bins of equal width over the training range.
+
+    Edges are worked out in decimal, so round ones are round: on [0, 1], 0.3 is in bin 3.
+
+    >>> fit({"x": [0, 1]}, steps=[{"kind": "bin_width"}]).transform({"x": [0.3, 0.7, 25]}).tolist()
+    [[3.0], [7.0], [9.0]]
+    """
+
+    kind: Literal["bin_width"] = "bin_width"
+    bins: int = Field(default=10, ge=1, le=MAX_BINS, description="How many bins.")
+    scale: Literal["linear", "log"] = Field(
+        default="linear", description="Equal differences, or equal ratios."
+    )
+
+    example = {"kind": "bin_width", "columns": ["age"], "bins": 5}
+
+    def find_edges(self, data: Data, ranges: Ranges) -> list[Floats]:
+        if self.scale == "log" and (ranges.min <= 0).any():
+            name = data.names[int(np.argmax(ranges.min <= 0))]
+            raise FitError(
+                f"{name!r} has values of zero or less, which a log scale cannot hold. Put log1p before a "
+                "linear scale.",
+                column=name,
+            )
+        bounds = zip(ranges.min.tolist(), ranges.max.tolist(), ranges.constant, strict=True)
+        return [np.empty(0) if constant else self._edges(low, high) for low, high, constant in bounds]
+
+    def _edges(self, low: float, high: float) -> Floats:
+        with localcontext(Context(prec=40)):
+            first, last = Decimal(repr(low)), Decimal(repr(high))
+            if self.scale == "log":
+                ratio = (last / first) ** (Decimal(1) / self.bins)
+                cuts = [first * ratio**index for index in range(1, self.bins)]
+            else:
+                cuts = [first + (last - first) * index / self.bins for index in range(1, self.bins)]
+        return np.unique(np.array([float(cut) for cut in cuts], dtype=np.float64))

@@ -1,0 +1,1 @@
+"""Scaling, centring, decorrelating and weighting."""

@@ -1,0 +1,63 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from ...blocks import Bools, Floats
+from ...notices import Report
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel, require
+from ._scaling import compile_over_range, require_finite, warn_constant
+
+
+@dataclass(frozen=True)
+class Bounds:
+    min: Floats
+    max: Floats
+    constant: Bools
+
+
+class MinMax(ColumnStep):
+    """Map the training range onto `range`. Values beyond it go beyond, unless `clip` is set.
+
+    >>> fit({"x": [5, 10, 2, 17, 6]}, steps=[{"kind": "min_max"}]).transform({"x": [5, 17, 32]}).tolist()
+    [[0.2], [1.0], [2.0]]
+    """
+
+    kind: Literal["min_max"] = "min_max"
+    range: tuple[float, float] = Field(default=(0.0, 1.0), description="Where the minimum and maximum land.")
+    clip: bool = Field(default=False, description="Hold results inside `range`.")
+
+    example = {"kind": "min_max", "columns": ["age", "income"], "range": [-1, 1]}
+    sparse_advice = "Use max_abs, which keeps the zeros."
+
+    @field_validator("range")
+    @classmethod
+    def _rises(cls, bounds: tuple[float, float]) -> tuple[float, float]:
+        if not 0 < bounds[1] - bounds[0] < np.inf:
+            raise ValueError("The range must be [low, high], with low below high.")
+        return bounds
+
+    def fit(self, data: Data) -> Bounds:
+        ranges = data.ranges()
+        warn_constant(data, ranges.constant)
+        return Bounds(ranges.min, ranges.max, ranges.constant)
+
+    def compile(self, state: Bounds, inputs: Inputs) -> Kernel:
+        to_unit = compile_over_range(state.min, state.min, state.max, state.constant)
+        (low, high), clip = self.range, self.clip
+
+        def scale(block: Floats, report: Report) -> Floats:
+            result: Floats = to_unit(block, report)
+            if (low, high) != (0.0, 1.0):
+                # From the nearer end, so that both ends land exactly.
+                span = high - low
+                result = np.where(result < 0.5, low + result * span, high - (1 - result) * span)
+            return np.minimum(np.maximum(result, low), high) if clip else result
+
+        return scale
+
+    def check(self, state: Bounds, inputs: Inputs) -> None:
+        require_finite(state.min, state.max)
+        require(((state.min < state.max) | state.constant).all(), "each minimum is below its maximum")

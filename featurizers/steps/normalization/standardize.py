@@ -1,0 +1,57 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Bools, Floats, Form
+from ...errors import FitError
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel, require
+from ._scaling import compile_scaling, require_finite, warn_constant
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: Floats
+    std: Floats
+    constant: Bools
+
+
+class Standardize(ColumnStep):
+    """The z-score: subtract the training mean and divide by the standard deviation, taken over n.
+
+    >>> fit({"x": [2, None, 6]}, steps=[{"kind": "standardize"}]).transform({"x": [2, None, 6]}).tolist()
+    [[-1.0], [nan], [1.0]]
+    """
+
+    kind: Literal["standardize"] = "standardize"
+    center: bool = Field(default=True, description="Subtract the mean. Sparse blocks need false.")
+    divide_by: Literal["std", "variance"] = Field(default="std", description="The divisor.")
+
+    example = {"kind": "standardize", "columns": ["age", "income"]}
+    sparse_advice = "Set `center` to false, which keeps the zeros."
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense",) if self.center else ("dense", "sparse")
+
+    def fit(self, data: Data) -> Spread:
+        moments = data.moments()
+        warn_constant(data, moments.constant)
+        state = Spread(moments.mean, moments.std, moments.constant)
+        divisor = self._divisor(state)
+        if not (usable := np.isfinite(divisor) & (divisor > 0)).all():
+            name = data.names[int(usable.argmin())]
+            raise FitError(f"The {self.divide_by} of {name!r} is beyond float64. Rescale it.", column=name)
+        return state
+
+    def _divisor(self, state: Spread) -> Floats:
+        return np.where(state.constant, 1.0, state.std if self.divide_by == "std" else state.std**2)
+
+    def compile(self, state: Spread, inputs: Inputs) -> Kernel:
+        return compile_scaling(state.mean if self.center else None, self._divisor(state), inputs.form)
+
+    def check(self, state: Spread, inputs: Inputs) -> None:
+        require_finite(state.mean, state.std)
+        require((self._divisor(state) > 0).all(), "deviations are positive")

@@ -1,0 +1,36 @@
+from typing import Literal
+
+from pydantic import Field
+
+from ...blocks import Form
+from ...pipeline.data import Data
+from ...rowwise import Norm, to_unit_length
+from ...step import NUMERIC, Feature, Inputs, Kernel, NoState, Step
+
+
+class UnitLength(Step):
+    """Divide each row by its norm across the columns. Missing values are skipped, and a zero row stays zero.
+
+    >>> rows = [{"a": 3, "b": 4}]
+    >>> fit(rows, steps=[{"kind": "unit_length"}]).transform(rows).tolist()
+    [[0.6, 0.8]]
+    """
+
+    kind: Literal["unit_length"] = "unit_length"
+    norm: Norm = Field(default="l2", description="Euclidean length, sum of magnitudes, or largest magnitude.")
+
+    example = {"kind": "unit_length", "columns": ["signal"]}
+    always_finite = True
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type in NUMERIC
+
+    def fit(self, data: Data) -> NoState:
+        return NoState()
+
+    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+        return lambda block, report: to_unit_length(block, self.norm)

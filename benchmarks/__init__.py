@@ -1,0 +1,1 @@
+"""Benchmarks. Run them as modules from the top of the checkout: `python -m benchmarks`."""

@@ -1,0 +1,52 @@
+"""A row's values as one series, whether they lie in several columns or in vectors of varying length.
+
+Rows of equal length are worked on together, as a contiguous (rows, length) matrix. A reduction along its last
+axis gives each row the same bits in any batch.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .blocks import Block, Floats, Ints, Vectors
+from .rowwise import as_rows
+
+Group = tuple[slice | Ints, Floats]  # which rows, and their values
+
+
+def by_length(column: Vectors) -> Iterator[Group]:
+    """The rows that have values, grouped by how many."""
+    if len(column) == 1:
+        if len(column.values):
+            yield slice(None), np.ascontiguousarray(column.values)[None, :]
+        return
+    lengths = column.lengths
+    order = np.argsort(lengths, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
+        if len(rows) and (length := lengths[rows[0]]):
+            yield rows, column.values[column.offsets[rows, None] + np.arange(length)]
+
+
+def present_by_length(block: Block) -> Iterator[Group]:
+    """`by_length` for the values that each row of a dense block, or of vector columns, has present."""
+    if isinstance(block, list):
+        return by_length(_without_gaps(_joined(block)))
+    rows = as_rows(block)
+    if not np.count_nonzero(rows != rows):
+        return iter([(slice(None), rows)] if len(rows) else [])
+    return by_length(_without_gaps(Vectors(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1])))
+
+
+def _joined(columns: list[Vectors]) -> Vectors:
+    if len(columns) == 1:
+        return columns[0]
+    owners = np.concatenate([np.repeat(np.arange(len(each)), each.lengths) for each in columns])
+    values = np.concatenate([each.values for each in columns])
+    return Vectors(values[np.argsort(owners, kind="stable")], np.sum([each.offsets for each in columns], 0))
+
+
+def _without_gaps(column: Vectors) -> Vectors:
+    gaps = np.isnan(column.values)
+    if not np.count_nonzero(gaps):
+        return column
+    return Vectors(column.values[~gaps], column.offsets - np.flatnonzero(gaps).searchsorted(column.offsets))

@@ -1,0 +1,1 @@
+"""Summaries of a row, ranks, and features that a forest induces."""

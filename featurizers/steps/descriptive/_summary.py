@@ -1,0 +1,86 @@
+"""What the row summaries share: their inputs, and the moments of rows of equal length."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Block, Bools, Floats, Form, row_count
+from ...notices import Report
+from ...series import present_by_length
+from ...statistics.moments import Ranges
+from ...step import NUMERIC, Kernel, Step
+
+
+class RowSummary(Step):
+    """A step that sums up the values of one row: several columns, or vectors of any length."""
+
+    keep: bool = Field(default=True, description="Keep the inputs beside the summary.")
+
+    takes = NUMERIC | {"vector"}
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "vectors")
+
+
+def compile_summary(summarize: Callable[[Floats], Any], if_empty: list[float]) -> Kernel:
+    """`summarize` maps a (rows, length) matrix without gaps to (outputs, rows)."""
+    empty = np.array(if_empty)[:, None]
+
+    def kernel(block: Block, report: Report) -> Floats:
+        result = empty.repeat(row_count(block), axis=1)
+        for rows, values in present_by_length(block):
+            result[:, rows] = summarize(values)
+        return result
+
+    return kernel
+
+
+class RowMoments:
+    """Of each row of a matrix without gaps. Each is worked out when it is first asked for."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self.length = values.shape[1]
+        self.min: Floats = np.minimum.reduce(values, axis=1)
+        self.max: Floats = np.maximum.reduce(values, axis=1)
+        # Scaling by a power of two changes no digit, and keeps sums and squares inside float64.
+        self._exponent = np.frexp(np.maximum(self.max, -self.min))[1]
+        self._scaled = np.ldexp(values, -self._exponent[:, None])
+
+    def average(self, terms: Floats) -> Floats:
+        result: Floats = np.add.reduce(terms, axis=1) / self.length
+        return result
+
+    @cached_property
+    def sorted(self) -> Floats:
+        return np.sort(self.values, axis=1)
+
+    @cached_property
+    def mean(self) -> Floats:
+        mean = np.ldexp(self.average(self._scaled), self._exponent)
+        return np.minimum(np.maximum(mean, self.min), self.max)
+
+    @cached_property
+    def std(self) -> Floats:
+        return np.ldexp(self._scaled_std, self._exponent)
+
+    @cached_property
+    def flat(self) -> Bools:
+        return Ranges(np.array(self.length), self.min, self.max).constant
+
+    @cached_property
+    def z_scores(self) -> Floats:
+        """Zero throughout a flat row."""
+        return self._deviations / np.where(self.flat, np.inf, self._scaled_std)[:, None]
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        return self._scaled - np.ldexp(self.mean, -self._exponent)[:, None]
+
+    @cached_property
+    def _scaled_std(self) -> Floats:
+        return np.sqrt(self.average(self._deviations * self._deviations))

@@ -1,0 +1,1 @@
+"""Outlier rules for single columns, and outlier scores for whole rows."""

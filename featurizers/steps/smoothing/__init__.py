@@ -1,0 +1,1 @@
+"""Smoothing of series, of neighbouring rows and of probabilities."""

@@ -1,17 +1,21 @@
 """The library's entry points."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from .errors import InvalidSpec
 from .featurizer import Featurizer
-from .limits import LIBRARY_LIMITS
+from .formats.options import DEFAULT_OPTIONS, ReadOptions
+from .limits import LIBRARY_LIMITS, MIB
 from .notices import emit
-from .spec import parse_spec
+from .spec import FitSpec, parse_spec
 from .storage.artifact import dump_version
 from .table import Table
+
+_MAX_FILE_IN_MEMORY = 8 * MIB  # on disk, where it may be compressed many times over
 
 
 def fit(
@@ -31,19 +35,22 @@ def fit(
     >>> featurizer.transform([{"x": 2}, {"x": None}, {"x": 5}]).tolist()
     [[-1.0], [nan], [0.5]]
     """
-    # A program that only loads and transforms does not pay for these imports.
-    from .formats.training import read_table
-    from .pipeline.fitting import fit_version
+    from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
 
-    def open_other(name: str) -> Table:
-        if datasets is None or name not in datasets:
-            raise InvalidSpec(f"The table {name!r} was not given. Pass it as datasets={{{name!r}: table}}.")
-        return read_table(datasets[name], limits=LIBRARY_LIMITS)
+    written = list(steps) if isinstance(steps, tuple) else steps
+    spec = parse_spec({**options, "target": target, "steps": written})
+    with ExitStack() as stack:
 
-    spec = parse_spec(
-        {**options, "target": target, "steps": list(steps) if isinstance(steps, tuple) else steps}
-    )
-    version = fit_version(read_table(table, spec, LIBRARY_LIMITS), spec, datasets=open_other)
+        def open_other(name: str) -> Table:
+            if datasets is None or name not in datasets:
+                raise InvalidSpec(
+                    f"The table {name!r} was not given. Pass it as datasets={{{name!r}: table}}."
+                )
+            return stack.enter_context(open_training_table(datasets[name]))
+
+        version = fit_version(
+            stack.enter_context(open_training_table(table, spec)), spec, datasets=open_other
+        )
     emit(version.warnings)
     return load(dump_version(version, LIBRARY_LIMITS))
 
@@ -51,3 +58,20 @@ def fit(
 def load(source: str | os.PathLike[str] | bytes) -> Featurizer:
     """Open a saved or exported version, from its path or its bytes. No code in it is run: it holds none."""
     return Featurizer(source if isinstance(source, bytes) else Path(source).read_bytes())
+
+
+@contextmanager
+def open_training_table(
+    source: Any, options: ReadOptions = DEFAULT_OPTIONS, progress: Callable[..., None] | None = None
+) -> Iterator[Table]:
+    """Any source of `fit` as a table. A folder or a large file is streamed through a temporary dataset."""
+    from .formats.training import read_table
+
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path is None or not (path.is_dir() or (path.is_file() and path.stat().st_size > _MAX_FILE_IN_MEMORY)):
+        yield read_table(source, options, LIBRARY_LIMITS)
+        return
+    from .formats.dataset import store_dataset
+
+    with TemporaryDirectory(prefix="featurizers-") as folder:
+        yield store_dataset(path, Path(folder) / "dataset", options, LIBRARY_LIMITS, progress=progress)

@@ -37,6 +37,11 @@ class Featurizer:
         return [column.model_dump(mode="json") for column in self._version.inputs]
 
     @property
+    def input_schema(self) -> dict[str, Any]:
+        """The JSON Schema of one row to transform, with an example under `examples`."""
+        return self._runtime.input_schema()
+
+    @property
     def spec(self) -> dict[str, Any]:
         """The spec with every default filled in and every glob fixed to names."""
         return self._version.resolved_spec()
@@ -79,10 +84,11 @@ class Featurizer:
         Leaves out rows without a label, rows that a step dropped, and the `supervised_share`. The labels are
         None if the fit had no target.
         """
-        from .formats.training import read_table
+        from .api import open_training_table
         from .training_set import whole_training_set
 
-        return whole_training_set(self._runtime, read_table(table, self._version.spec, LIBRARY_LIMITS))
+        with open_training_table(table, self._version.spec) as opened:
+            return whole_training_set(self._runtime, opened)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the version as one safetensors file. An existing file is replaced only by a whole one."""

@@ -1,6 +1,6 @@
 """The rows to train a model on: a version's features of its own training table, with the target."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,9 @@ from .formats.rows import RowOptions
 from .limits import LIBRARY_LIMITS, Limits
 from .notices import Report
 from .pipeline.plan import take_frame
-from .pipeline.query import MAX_CHUNK_ROWS, Training, View
+from .pipeline.query import MAX_CHUNK_ROWS, Training, View, row_bytes, rows_per_chunk
 from .runtime import Batches, Runtime
-from .table import Input, Table
+from .table import Frame, Input, Table
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def training_set(
     )
     view = View(training, [], "dense", "all" if target is None else "model")
     start, given = 0, 0
-    for frame, carried in runtime.reader.open(table, RowOptions(carry=carry), limits).batches(Report()):
+    for frame, carried in _frames(runtime, table, limits, carry):
         stop = start + frame.rows
         kept = np.concatenate([batch.rows for batch in view.batches(start, stop, BlockCache(0))]) - start
         carried = {name: column.take(kept) for name, column in carried.items()}
@@ -57,13 +57,32 @@ def training_set(
         start, given = stop, given + len(kept)
 
 
+def _frames(
+    runtime: Runtime, table: Table, limits: Limits, carry: tuple[str, ...]
+) -> Iterator[tuple[Frame, dict[str, Any]]]:
+    if carry:  # carried cells come as they were uploaded, which only the reader of a stored dataset knows
+        yield from runtime.reader.open(table, RowOptions(carry=carry), limits).batches(Report())
+        return
+    inputs = runtime.version.inputs
+    size, names = rows_per_chunk(row_bytes(inputs)), [column.name for column in inputs]
+    for start in range(0, table.rows, size):
+        stop = min(start + size, table.rows)
+        yield Frame.of_columns(inputs, table.read(names, start, stop), stop - start), {}
+
+
 def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
     """The features and labels at once, as NumPy or SciPy arrays."""
     version = runtime.version
-    if table.rows != version.rows:
+    columns = {column.name: (column.type, column.length) for column in table.inputs}
+    has_inputs = all(columns.get(column.name) == (column.type, column.length) for column in version.inputs)
+    if (
+        table.rows != version.rows
+        or not has_inputs
+        or (version.target and version.target.name not in columns)
+    ):
         raise InvalidData(
-            f"This table has {table.rows:,} rows, and the training table had {version.rows:,}. Pass the table "
-            "that was fitted on, or use `transform`."
+            f"This is not the training table, which had {version.rows:,} rows, the version's inputs and its "
+            "target. Pass the table that was fitted on, or use `transform`."
         )
     blocks, carried = zip(*training_set(runtime, table, Report(), LIBRARY_LIMITS), strict=True)
     features = join_rows(blocks) if runtime.plan.sparse else np.concatenate(blocks)

@@ -11,6 +11,7 @@ from .formats.rows import OpenRows, RowReader
 from .limits import Limits
 from .notices import Report
 from .pipeline.plan import take_frame
+from .schema import input_schema
 from .storage.artifact import load_version
 from .table import Frame
 
@@ -35,6 +36,9 @@ class Runtime:
     def reader(self) -> RowReader:
         return RowReader(self.version.inputs, self.version.read_as)
 
+    def input_schema(self) -> dict[str, Any]:
+        return input_schema(self.version)
+
     def document(self) -> dict[str, Any]:
         """What the version is, as plain JSON."""
         version = self.version
@@ -43,6 +47,7 @@ class Runtime:
             "spec": version.resolved_spec(),
             "rows": version.rows,
             "inputs": [column.model_dump(mode="json") for column in version.inputs],
+            "input_schema": self.input_schema(),
             "features": self.feature_names,
             "unused_columns": version.unused_columns,
             "sparse": self.plan.sparse,

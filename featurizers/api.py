@@ -1,7 +1,8 @@
 """The library's entry points."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,7 @@ from .featurizer import Featurizer
 from .formats.options import DEFAULT_OPTIONS, ReadOptions
 from .limits import LIBRARY_LIMITS, MIB
 from .notices import emit
-from .spec import FitSpec, parse_spec
+from .spec import parse_spec
 from .storage.artifact import dump_version
 from .table import Table
 

@@ -12,7 +12,7 @@ from .featurizer import Featurizer
 from .formats.options import DEFAULT_OPTIONS, ReadOptions
 from .limits import LIBRARY_LIMITS, MIB
 from .notices import emit
-from .spec import parse_spec
+from .spec import FitSpec, parse_spec
 from .storage.artifact import dump_version
 from .table import Table
 
@@ -36,23 +36,27 @@ def fit(
     >>> featurizer.transform([{"x": 2}, {"x": None}, {"x": 5}]).tolist()
     [[-1.0], [nan], [0.5]]
     """
-    from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
-
     written = list(steps) if isinstance(steps, tuple) else steps
     spec = parse_spec({**options, "target": target, "steps": written})
+    with open_training_table(table, spec) as opened:
+        return fit_table(opened, spec, datasets)
+
+
+def fit_table(table: Table, spec: FitSpec, datasets: Mapping[str, Any] | None = None) -> Featurizer:
+    """`fit`, for a table that is read and a spec that is parsed."""
+    from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
+
     with ExitStack() as stack:
 
         def open_other(name: str) -> Table:
             if datasets is None or name not in datasets:
                 raise InvalidSpec(
-                    f"The table {name!r} was not given. Pass it as datasets={{{name!r}: table}}."
+                    f"The table {name!r} was not given. Pass it in `datasets`, under that name."
                 )
             return stack.enter_context(open_training_table(datasets[name]))
 
-        version = fit_version(
-            stack.enter_context(open_training_table(table, spec)), spec, datasets=open_other
-        )
-    emit(version.warnings)
+        version = fit_version(table, spec, datasets=open_other)
+    emit(version.warnings, stacklevel=4)
     return load(dump_version(version, LIBRARY_LIMITS))
 
 

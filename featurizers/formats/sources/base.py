@@ -1,0 +1,163 @@
+"""What every source offers: named columns of raw cells, in batches."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ...errors import Fault, InvalidData
+from ...limits import Limits
+from ...notices import Notice
+from ...table import Input
+from ..cells import clean
+from ..options import ReadOptions
+from ..raw import Raw
+
+BATCH_ROWS = 65_536
+BATCH_CELLS = 2_000_000
+
+
+class Context(NamedTuple):
+    """How a source is to be opened. `inputs` and `trained` are a version's, and are set at transform."""
+
+    options: ReadOptions
+    limits: Limits
+    content_type: str | None = None
+    inputs: Sequence[Input] | None = None
+    trained: Mapping[str, Any] = {}
+    carry: Sequence[str] = ()
+    byte_limit: str = "max_upload_bytes"
+
+    def check_bytes(self, size: int, what: str = "The decoded data") -> None:
+        self.limits.check(self.byte_limit, size, what, "Send it in parts.")
+
+
+class DatasetReference(Exception):
+    """The body names a stored dataset in place of rows. The caller looks it up."""
+
+    def __init__(self, dataset_id: str) -> None:
+        super().__init__(dataset_id)
+        self.dataset_id = dataset_id
+
+
+class Absent(NamedTuple):
+    """Stands for a column that some rows lack. `cells` has None in those rows."""
+
+    cells: Raw
+    rows: Sequence[int] | None  # None: the source has no such column at all
+    sent: Collection[str]  # the names that came in its place
+
+
+class Batch(NamedTuple):
+    rows: int
+    columns: list[Raw | Absent]
+
+
+class Source(ABC):
+    rows: int | None = None  # if it is known before reading
+    has_locale = False  # whether its numbers may have a decimal comma
+    categorical: Collection[str] = ()  # columns that the source itself calls categories
+    share_read = 0.0  # of the current pass
+
+    def __init__(self, context: Context, read_as: dict[str, Any]) -> None:
+        self.context = context
+        self.read_as = read_as
+        self.warnings: list[Notice] = []
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]: ...
+
+    @abstractmethod
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
+        """Batches of at most `size` rows. Each call starts again; `Absent` appears only at transform."""
+
+    def whole(self) -> Batch:
+        """Every row and column."""
+        batches = list(self.batches(self.names, 1 << 62))
+        if len(batches) == 1:
+            return batches[0]
+        columns = zip(*(batch.columns for batch in batches), strict=True)
+        joined = [_join(pieces) for pieces in columns] if batches else [[] for _ in self.names]
+        return Batch(sum(batch.rows for batch in batches), joined)
+
+
+class Tabular(Source):
+    """A source in which every row has the same columns."""
+
+    def __init__(self, context: Context, read_as: dict[str, Any], header: Sequence[Any]) -> None:
+        """`header` has None for a column that is not part of the table."""
+        super().__init__(context, read_as)
+        context.limits.check("max_columns", len(header), "The number of columns")
+        self._positions = name_positions(header, context)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._positions)
+
+    @abstractmethod
+    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        """The columns at these positions, in batches of any size, though `size` rows would suit."""
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
+        found = match_names(names, self._positions)
+        positions = list(dict.fromkeys(self._positions[name] for name in found if name is not None))
+        for rows, columns in self.pieces(positions, size):
+            by_position = dict(zip(positions, columns, strict=True))
+            for start in range(0, rows, size):
+                count = min(size, rows - start)
+                batch = []
+                for name in found:
+                    if name is None:
+                        batch.append(Absent([None] * count, None, self._positions))
+                    else:
+                        column = by_position[self._positions[name]]
+                        batch.append(column if count == rows else column[start : start + count])
+                yield Batch(count, batch)
+
+
+def batch_rows(width: int) -> int:
+    return max(1, min(BATCH_ROWS, BATCH_CELLS // max(width, 1)))
+
+
+def name_positions(header: Sequence[Any], context: Context) -> dict[str, int]:
+    names = {position: clean(str(name)) for position, name in enumerate(header) if name is not None}
+    positions = {name: position for position, name in names.items()}
+    if len(positions) < len(names):
+        name = Counter(names.values()).most_common(1)[0][0]
+        detail = f"The column name {name[:100]!r} is used more than once. Give each column its own name."
+        raise InvalidData(detail, code="duplicate_column", errors=[Fault(detail=detail, column=name[:100])])
+    if not positions and context.inputs is None:
+        raise InvalidData("The table has no named columns.", code="no_columns")
+    return positions
+
+
+def match_names(wanted: Sequence[str], sent: Collection[str]) -> list[str | None]:
+    """For each wanted name, the same name, or else the only one that differs from it just in case.
+
+    >>> match_names(["age", "id", "x"], ["Age", "ID", "Id"])
+    ['Age', None, None]
+    """
+    if all(name in sent for name in wanted):
+        return list(wanted)
+    exact = set(wanted)
+    spare: dict[str, list[str]] = {}
+    for name in sent:
+        if name not in exact:
+            spare.setdefault(name.casefold(), []).append(name)
+    claims = Counter(name.casefold() for name in exact if name not in sent)
+    found: list[str | None] = []
+    for name in wanted:
+        fitting = [name] if name in sent else spare.get(name.casefold(), []) * claims[name.casefold()]
+        found.append(fitting[0] if len(fitting) == 1 else None)
+    return found
+
+
+def _join(pieces: Iterable[Raw]) -> Raw:
+    import pyarrow as pa
+
+    pieces = list(pieces)
+    if isinstance(pieces[0], list | tuple):
+        return list(chain.from_iterable(pieces))
+    return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])])

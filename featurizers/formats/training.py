@@ -1,0 +1,59 @@
+"""A training table, read into memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..blocks import Block, take_rows
+from ..limits import DEFAULT_LIMITS, Limits
+from ..notices import Notice
+from ..table import Input, Table
+from .options import DEFAULT_OPTIONS, ReadOptions
+from .raw import prepare
+from .sources import Context, open_source
+
+
+@dataclass(frozen=True)
+class MemoryTable:
+    rows: int
+    inputs: Sequence[Input]
+    read_as: Mapping[str, Any]
+    warnings: Sequence[Notice]
+    doubts: Mapping[str, Notice]
+    blocks: Mapping[str, Block]
+
+    def check_usable(self, name: str) -> None:
+        if name in self.doubts:
+            from .inference import refusal
+
+            raise refusal(self.doubts[name])
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> list[Block]:
+        blocks = (take_rows(self.blocks[name], slice(start, stop)) for name in names)
+        # NumPy sums strided data in another order, and a fit must not depend on the source's layout.
+        return [np.ascontiguousarray(each) if isinstance(each, np.ndarray) else each for each in blocks]
+
+
+def read_table(source: Any, options: ReadOptions = DEFAULT_OPTIONS, limits: Limits = DEFAULT_LIMITS) -> Table:
+    """Read records, columns, a data frame, an Arrow table, a matrix or a file.
+
+    >>> table = read_table([{"zip": "02139", "rent": "$1,200"}, {"zip": "10001", "rent": None}])
+    >>> [column.type for column in table.inputs], table.read(["rent"], 0, 2)
+    (['category', 'number'], [array([[1200.,   nan]])])
+    """
+    from .inference import Conversion, Survey  # these import pyarrow, which a transform may not need
+
+    opened = open_source(source, Context(options, limits))
+    survey = Survey(opened, options)
+    rows, raws = opened.whole()
+    if rows:
+        survey.check_options()
+    columns = list(map(prepare, raws))
+    survey.add(columns, rows)
+    conversion = Conversion(survey)
+    blocks = conversion.read(columns, rows)
+    read_as, warnings = conversion.finish()
+    by_name = dict(zip(opened.names, blocks, strict=True))
+    return MemoryTable(rows, conversion.inputs, read_as, warnings, conversion.doubts, by_name)

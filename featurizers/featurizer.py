@@ -90,6 +90,24 @@ class Featurizer:
         with open_training_table(table, self._version.spec) as opened:
             return whole_training_set(self._runtime, opened)
 
+    def drift(
+        self,
+        rows: Any,
+        *,
+        absent: Literal["error", "missing"] = "error",
+        invalid: Literal["error", "missing"] = "error",
+    ) -> dict[str, Any]:
+        """Compare rows, in any form that `transform` takes, with the training data's stored profile.
+
+        >>> featurizer = fit({"metres": [1.5, 1.6, 1.7, 1.8] * 10}, steps=[{"kind": "standardize"}])
+        >>> featurizer.drift({"metres": [150, 160, 170, 180] * 5})["drifted"]
+        ['metres']
+        """
+        from .analysis.drift import find_drift
+
+        opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
+        return find_drift(self._version, opened)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the version as one safetensors file. An existing file is replaced only by a whole one."""
         partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
+import numpy as np
 
 from ..analysis.profile import ColumnProfile
 from ..errors import InvalidArtifact
@@ -46,7 +47,6 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         "rows": version.rows,
         "read_as": version.read_as,
         "inputs": [column.model_dump(mode="json") for column in version.inputs],
-        "profiles": writer.encode(version.profiles, "profiles"),
         "target": writer.encode(version.target, "target"),
         "steps": steps,
         "features": [feature.name for feature in version.assembly.outputs],
@@ -54,7 +54,9 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         "warnings": version.warnings,
         "probes": writer.encode(make_probes(version), "probes"),
     }
-    data = pack(manifest, writer.tensors())
+    # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
+    profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
+    data = pack(manifest, {**writer.tensors(), "profiles": profiles})
     limits.check(
         "max_version_bytes", len(data), "The version", "Cap the vocabulary, levels or sample of a step."
     )
@@ -83,7 +85,7 @@ def _version_of(manifest: dict[str, Any], tensors: Tensors, limits: Limits) -> V
     steps = [_fitted_step(each, tensors) for each in manifest["steps"]]
     inputs = [Input.model_validate(each) for each in manifest["inputs"]]
     limits.check("max_features", sum(column.width for column in inputs), "The number of input features")
-    profiles = decode(manifest["profiles"], list[ColumnProfile], tensors)
+    profiles = msgspec.msgpack.decode(tensors["profiles"].tobytes(), type=list[ColumnProfile])
     require([each.name for each in profiles] == [each.name for each in inputs], "each input has its profile")
     return Version(
         spec=FitSpec.model_validate(manifest["spec"]),

@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..errors import InvalidData
 from .arrays import whole_array
 from .cells import native
-from .raw import Raw, is_sparse
+from .raw import Raw, Typed, is_sparse
 from .sources.base import BATCH_ROWS, Absent, Source
 
 
@@ -27,6 +27,12 @@ class Carrier:
     def _array(self, name: str, raw: Raw) -> Any:
         if is_sparse(raw):
             raise InvalidData(f"Column {name!r} is a sparse matrix, which `carry` cannot copy.")
+        if isinstance(raw, Typed):
+            if raw.type == "datetime":
+                ticks = pa.array(np.round(raw.values * 1e6), from_pandas=True)
+                return ticks.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+            whole = pa.int64() if self._source.is_whole(name) else pa.float64()
+            return pa.array(raw.values, from_pandas=True).cast(pa.bool_() if raw.type == "boolean" else whole)
         if isinstance(raw, pa.Array | pa.ChunkedArray):
             array = whole_array(raw)
             return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array

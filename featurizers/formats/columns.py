@@ -1,6 +1,7 @@
 """Reads a column as its `Input` says, at fit and at transform."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ def distinct_cells(column: Column) -> tuple[list[Any], Ints | None]:
         return [None if value != value else convert(value) for value in numbers.tolist()], codes
     if isinstance(column, Vectors):
         bounds = column.offsets.tolist()
-        return [column.values[a:b].tolist() or None for a, b in zip(bounds, bounds[1:], strict=False)], None
+        return [column.values[a:b].tolist() or None for a, b in pairwise(bounds)], None
     if is_sparse(column):
         return [column], np.zeros(column.shape[0], dtype=np.intp)
     values, codes = column.distinct

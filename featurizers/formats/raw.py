@@ -1,7 +1,8 @@
 """Columns as sources hold them, brought to the few shapes that the rest of the reader knows."""
 
 import sys
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,15 +12,19 @@ from ..table import ColumnType
 from .cells import NUMBER_TYPES
 from .numbers import EXACT_INTEGERS
 
-Raw: TypeAlias = Any  # a list or tuple of cells, or a NumPy, Arrow or SciPy sparse array
+Raw: TypeAlias = Any  # a list or tuple of cells, `Typed`, or a NumPy, Arrow or SciPy sparse array
 Column: TypeAlias = Any  # a list of cells, `Typed`, `arrays.Text`, `Vectors` or a sparse matrix
 
 
-class Typed(NamedTuple):
+@dataclass(slots=True)
+class Typed:
     """Numbers, booleans or instants that came as such."""
 
     type: ColumnType
     values: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
 
 
 def is_sparse(value: Any) -> bool:
@@ -40,6 +45,8 @@ def plain_numbers(cells: Raw) -> Floats | None:
 
 
 def prepare(raw: Raw) -> Column:
+    if isinstance(raw, Typed):
+        return raw
     if isinstance(raw, list | tuple):
         values = None if raw and type(raw[0]) is str else plain_numbers(raw)
         return list(raw) if values is None else Typed("number", values)

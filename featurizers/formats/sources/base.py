@@ -28,9 +28,19 @@ class Context(NamedTuple):
     trained: Mapping[str, Any] = {}
     carry: Sequence[str] = ()
     byte_limit: str = "max_upload_bytes"
+    as_uploaded: bool = False  # a stored dataset keeps its rows, and a key that a record lacks is missing
+
+    @property
+    def keeps_every_row(self) -> bool:
+        return self.inputs is not None and not self.as_uploaded
 
     def check_bytes(self, size: int, what: str = "The decoded data") -> None:
         self.limits.check(self.byte_limit, size, what, "Send it in parts.")
+
+    def check_document(self, size: int, what: str = "A JSON document or workbook") -> None:
+        """For formats that are parsed in one piece."""
+        limit = "max_document_bytes" if self.byte_limit == "max_upload_bytes" else self.byte_limit
+        self.limits.check(limit, size, what, "Send CSV, JSON Lines or Parquet, which are streamed.")
 
 
 class DatasetReference(Exception):
@@ -58,7 +68,8 @@ class Source(ABC):
     rows: int | None = None  # if it is known before reading
     has_locale = False  # whether its numbers may have a decimal comma
     categorical: Collection[str] = ()  # columns that the source itself calls categories
-    share_read = 0.0  # of the current pass
+    share_read = 0.0  # of the current pass, unless `content` knows it
+    content: Any = None
 
     def __init__(self, context: Context, read_as: dict[str, Any]) -> None:
         self.context = context
@@ -72,6 +83,10 @@ class Source(ABC):
     @abstractmethod
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         """Batches of at most `size` rows. Each call starts again; `Absent` appears only at transform."""
+
+    def is_whole(self, name: str) -> bool:
+        """Whether a `Typed` column is known to hold only integers."""
+        return False
 
     def whole(self) -> Batch:
         """Every row and column."""
@@ -160,4 +175,6 @@ def _join(pieces: Iterable[Raw]) -> Raw:
     pieces = list(pieces)
     if isinstance(pieces[0], list | tuple):
         return list(chain.from_iterable(pieces))
-    return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])])
+    if len({piece.type for piece in pieces}) > 1:
+        return [cell for piece in pieces for cell in piece.to_pylist()]
+    return pa.chunked_array(pieces)

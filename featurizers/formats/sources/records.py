@@ -60,6 +60,9 @@ class Records(Source):
         _check_records(records, offset)
         columns: list[Any] = [[None] * len(records) for _ in names]
         lacking: dict[int, list[int]] = {}
+        unknown: set[int] = set()
+        if self.context.as_uploaded:
+            unknown = {at for at, name in enumerate(match_names(names, set(self.names))) if name is None}
         keys_for: dict[tuple[Any, ...], list[Any]] = {}
         for row, record in enumerate(records):
             sent = tuple(record)
@@ -68,7 +71,7 @@ class Records(Source):
             for position, key in enumerate(keys_for[sent]):
                 if key is not None:
                     columns[position][row] = record[key]
-                elif self.context.inputs is not None:
+                elif self.context.keeps_every_row or position in unknown:
                     lacking.setdefault(position, []).append(row)
         for position, rows in lacking.items():
             columns[position] = Absent(columns[position], rows, [str(key) for key in records[rows[0]]])

@@ -1,0 +1,216 @@
+"""Parquet and Arrow. Both can unpack to far more than their size, so sizes are checked before decoding."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ...errors import FeaturizerError, InvalidData
+from ...limits import MIB
+from ..arrays import is_list, is_string
+from .base import Absent, Batch, Context, Source, Tabular
+from .content import Content, unreadable
+from .memory import arrow_header
+
+_BATCH_BYTES = 32 * MIB
+_FRAME_MAGICS = (0xFD2FB528, 0x184D2204)  # zstd and LZ4
+
+
+class _Columnar(Tabular):
+    format: str
+
+    def __init__(self, data: bytes | Path, context: Context, spool: object = None) -> None:
+        self._data, self._spool, self.context = data, spool, context
+        with self._open() as file:
+            self._schema = self._read_schema(file)
+            header, self.categorical = arrow_header(self._schema)
+        super().__init__(context, {"format": self.format}, header)
+
+    def _read_schema(self, file: Any) -> Any:
+        raise NotImplementedError
+
+    def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        data = self._data
+        with pa.BufferReader(data) if isinstance(data, bytes) else pa.OSFile(str(data)) as file:
+            try:
+                yield file
+            except FeaturizerError:
+                raise
+            except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+                detail = (
+                    f"The {self.format.title()} data is damaged or cut short ({str(error)[:200].strip()})."
+                )
+                raise unreadable(detail) from None
+
+    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        decoded = 0
+        with self._open() as file:
+            for rows, columns in self._read_batches(file, positions, size):
+                self.context.check_bytes(decoded + rows * 8)
+                for column in columns:
+                    column.validate(full=True)  # bad offsets would otherwise be followed
+                    if len(column) != rows:
+                        raise ValueError("the columns differ in length")
+                sizes = sum(map(_row_bytes, columns), start=0)
+                total = int(sizes.sum()) if np.ndim(sizes) else sizes * rows
+                decoded += total
+                self.context.check_bytes(decoded)
+                self.context.limits.check("max_row_bytes", int(np.max(sizes, initial=0)), "A row")
+                step = max(1, rows * _BATCH_BYTES // total) if total > 2 * _BATCH_BYTES else max(rows, 1)
+                for start in range(0, rows, step):
+                    yield Batch(min(step, rows - start), [column[start : start + step] for column in columns])
+
+
+def _row_bytes(column: Any) -> Any:
+    """About what each row takes once it is read: one number for all rows, or an array."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        sizes = _row_bytes(column.dictionary)
+        if np.ndim(sizes) and len(sizes):
+            return sizes[column.indices.fill_null(0).to_numpy()]
+    elif is_string(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        strings = column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
+        return pc.binary_length(strings).fill_null(0).to_numpy().astype(np.int64) + 4
+    elif is_list(kind):
+        return pc.list_value_length(column).fill_null(0).to_numpy().astype(np.int64) * 8 + 4
+    return 8
+
+
+class ParquetSource(_Columnar):
+    format = "parquet"
+
+    def _read_schema(self, file: Any) -> Any:
+        parquet = pq.ParquetFile(file)
+        metadata = parquet.metadata
+        self.context.limits.check("max_columns", metadata.num_columns, "The number of columns")
+        self.rows = rows = sum(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        self.context.check_bytes(rows * 8)
+        return parquet.schema_arrow
+
+    def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        fields = [self._schema.field(position) for position in positions]
+        names = [field.name for field in fields]
+        # As dictionaries, repeats of a long string take no room until their size has been checked.
+        strings = [each.name for each in fields if is_string(each.type) or pa.types.is_binary(each.type)]
+        parquet = pq.ParquetFile(file, read_dictionary=strings, buffer_size=MIB, pre_buffer=False)
+        sizes = list(self._group_sizes(parquet, set(names)))
+        self.context.check_bytes(sum(decoded for _, decoded in sizes))
+        for group, (rows, decoded) in enumerate(sizes):
+            row_bytes = decoded // max(rows, 1) + 1
+            self.context.limits.check("max_row_bytes", row_bytes, "A row")
+            step = max(1, min(size, 1 << 20, _BATCH_BYTES // row_bytes))
+            for batch in parquet.iter_batches(step, [group], names, use_threads=False):
+                self.share_read = group / len(sizes)
+                yield Batch(batch.num_rows, [batch.column(name) for name in names])
+
+    @staticmethod
+    def _group_sizes(parquet: Any, names: set[str]) -> Iterator[tuple[int, int]]:
+        """Each row group's rows, and the bytes that these columns at least decode to."""
+        metadata = parquet.metadata
+        paths = (metadata.schema.column(leaf).path for leaf in range(metadata.num_columns))
+        leaves = [
+            leaf
+            for leaf, path in enumerate(paths)
+            if any(
+                path[:end] in names for end in (None, *(at for at, mark in enumerate(path) if mark == "."))
+            )
+        ]
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            chunks = map(group.column, leaves)
+            yield (
+                group.num_rows,
+                sum(max(each.total_uncompressed_size, 4 * each.num_values) for each in chunks),
+            )
+
+
+class ArrowSource(_Columnar):
+    format = "arrow"
+
+    def _read_schema(self, file: Any) -> Any:
+        self._is_file = file.read(6) == b"ARROW1"
+        self._check_packed_buffers()
+        return self._reader(file).schema
+
+    def _reader(self, file: Any) -> Any:
+        file.seek(0)
+        opener = pa.ipc.open_file if self._is_file else pa.ipc.open_stream
+        return opener(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+
+    def _check_packed_buffers(self) -> None:
+        """Arrow unpacks a batch at once. Each packed buffer starts with its size, then its codec's magic."""
+        data, total, previous = self._data, 0, 0
+        for chunk in [data] if isinstance(data, bytes) else Content(data, self.context).chunks(8 * MIB):
+            words = np.frombuffer(chunk, "<i8", len(chunk) // 8)
+            starts = words.view("<u4")[::2]
+            for at in np.flatnonzero((starts == _FRAME_MAGICS[0]) | (starts == _FRAME_MAGICS[1])).tolist():
+                size = int(words[at - 1]) if at else previous
+                total += size if 1 << 16 < size < 1 << 44 and _is_frame(chunk, at * 8) else 0
+            previous = int(words[-1]) if len(words) else 0
+        self.context.check_bytes(total)
+
+    def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        reader = self._reader(file)
+        for batch in map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader:
+            self.share_read = file.tell() / file.size()
+            yield Batch(batch.num_rows, [batch.column(position) for position in positions])
+
+
+def _is_frame(chunk: bytes, start: int) -> bool:
+    """Rules out an integer that merely equals a magic number: a frame's descriptor follows the magic."""
+    return any(chunk[start + 4 : start + 8])
+
+
+class ParquetFolder(Source):
+    """The Parquet files under a folder, in the order of their paths. Folders named key=value add a column."""
+
+    def __init__(self, folder: Path, context: Context) -> None:
+        super().__init__(context, {"format": "parquet"})
+        self._folder, self._paths = folder, parquet_files(folder)
+        first = ParquetSource(self._paths[0], context)
+        self._names = list(dict.fromkeys([*first.names, *self._partition(self._paths[0])]))
+        self.categorical = first.categorical
+
+    @property
+    def names(self) -> list[str]:
+        return self._names
+
+    def _partition(self, path: Path) -> dict[str, str | None]:
+        pairs = (
+            unquote(part).split("=", 1) for part in path.relative_to(self._folder).parts[:-1] if "=" in part
+        )
+        return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
+        for done, path in enumerate(self._paths):
+            part, partition = ParquetSource(path, self.context), self._partition(path)
+            if odd := {*part.names, *partition} ^ set(self._names):
+                raise InvalidData(f"{path.name} and {self._paths[0].name} differ in the column {min(odd)!r}.")
+            self.share_read = done / len(self._paths)
+            for rows, columns in part.batches(names, size):
+                for at, name in enumerate(names):
+                    if name in partition and isinstance(columns[at], Absent):
+                        columns[at] = pa.repeat(pa.scalar(partition[name], pa.string()), rows)
+                yield Batch(rows, columns)
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    paths = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix in (".parquet", ".pq", ".parq")
+        and path.is_file()
+        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    )
+    if not paths:
+        raise unreadable(f"The folder {folder.name!r} holds no .parquet files.")
+    return paths

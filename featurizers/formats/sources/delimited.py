@@ -1,0 +1,231 @@
+"""CSV and its kin, as columns of strings.
+
+Text is cut into blocks of whole rows. pyarrow parses each block whose quotes and widths are regular; any other
+goes through `split_rows`, which is slower, and either mends it or names the line.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from ...blocks import Bools, Ints
+from ...limits import MIB
+from ..arrays import matches, whole_array
+from .base import Batch, Tabular
+from .content import TextContent, unreadable
+from .dialect import BadQuote, detect, split_rows
+from .header import dropped_rows, is_filled, unnamed_values
+
+_BLOCK_BYTES = 8 * MIB
+_WIDEST_BLOCK_BYTES = 48 * MIB
+_QUOTE = ord('"')
+
+
+class Delimited(Tabular):
+    has_locale = True
+
+    def __init__(self, text: TextContent) -> None:
+        self._text, self.content = text, text.content
+        self._delimiter, header, rows, self._start = detect(text)
+        self._header = header
+        read_as = {"format": "csv", "delimiter": self._delimiter, "header_row": header.line}
+        super().__init__(text.context, {**read_as, "encoding": text.encoding}, header.names)
+        self.warnings = text.warnings
+        self.warnings += header.warnings(rows, text.context)
+        self._extent = 1 + max((at for at, name in enumerate(header.names) if name), default=0)
+        self._widths = set(range(self._extent, len(header.names) + 1))
+        self._width = len(header.names)
+        # A spare empty cell on every row is a trailing delimiter. On only some, it may be a shifted row.
+        widths = Counter(len(row.cells) for row in rows[header.index + 1 :])
+        if len(widths) == 1 and min(widths) >= self._extent:
+            self._width = min(widths)
+            self._widths.add(self._width)
+
+    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+        at_transform = self.context.keeps_every_row
+        keep_between = at_transform or len(self._positions) == 1
+        started, waiting, dropped = False, 0, 0
+        for columns in self._blocks():
+            blank = _blank_rows(columns)
+            wanted, rows = [columns[position] for position in positions], len(blank)
+            kept = np.flatnonzero(~blank)
+            if not keep_between:
+                if len(kept):
+                    yield Batch(
+                        len(kept), wanted if len(kept) == rows else [each.take(kept) for each in wanted]
+                    )
+                continue
+            if not len(kept):
+                waiting += rows
+                continue
+            first, last = 0 if started else int(kept[0]), int(kept[-1]) + 1
+            if started:
+                yield from _empty_rows(waiting, len(positions), size)
+            else:
+                dropped = waiting + first
+            yield Batch(
+                last - first, wanted if last - first == rows else [each[first:last] for each in wanted]
+            )
+            started, waiting = True, rows - last
+        self.read_as["encoding"] = self._text.encoding
+        if at_transform and self._width > 1:
+            if not started:
+                yield from _empty_rows(waiting, len(positions), size)
+            elif dropped + waiting:
+                self.warnings.append(dropped_rows(dropped + waiting))
+
+    def _blocks(self) -> Iterator[list[Any]]:
+        """Every column of each block of rows."""
+        size = min(max(_BLOCK_BYTES, 2048 * self._width), _WIDEST_BLOCK_BYTES)
+        offset, skip, rest = self._start, self._start, b""
+        chunks = self._text.chunks(size)
+        chunk = next(chunks, None)
+        while chunk is not None:
+            data, skip = rest + chunk[skip:], max(0, skip - len(chunk))
+            chunk = next(chunks, None)
+            columns, used = self._parse(data, offset, final=chunk is None)
+            offset, rest = offset + used, data[used:]
+            del data
+            self._check_length(len(rest), offset)
+            if columns:
+                self._check_unnamed(columns)
+                yield columns
+
+    def _check_length(self, length: int, offset: int) -> None:
+        limits = self.context.limits
+        if length > limits.max_row_bytes:
+            what = f"The row at line {self._text.line_at(offset)}"
+            limits.check("max_row_bytes", length, what, "Is a quote left open there?")
+
+    def _check_unnamed(self, columns: list[Any]) -> None:
+        names = self._header.names
+        for position in range(self._header.start, len(columns)):
+            column = columns[position]
+            if (position >= len(names) or not names[position]) and column.null_count < len(column):
+                for row in np.flatnonzero(matches(column, r"\S"))[:1]:
+                    raise self._unnamed_error(position, column[row].as_py())
+
+    def _unnamed_error(self, position: int, value: str) -> Exception:
+        if position < len(self._header.names):
+            return unnamed_values(position, value, self._header.line)
+        return self._ragged(self._text.line_at(self._start), self._width)
+
+    def _parse(self, data: bytes, offset: int, final: bool) -> tuple[list[Any], int]:
+        """The columns of the whole rows in `data`, and how many bytes those take."""
+        quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == _QUOTE) if _QUOTE in data else None
+        if quotes is None or _regular(data, quotes, self._delimiter, final):
+            end = len(data) if final else _last_break(data, quotes)
+            if end > self.context.limits.max_row_bytes:
+                self._check_length(*_longest_row(data, quotes, offset))
+            if not end:
+                return [], 0
+            try:
+                return self._parse_regular(pa.py_buffer(data)[:end], quotes is not None), end
+            except pa.ArrowInvalid:
+                pass
+        return self._parse_by_row(data if final else data[: _last_break(data, None)], offset, final)
+
+    def _parse_regular(self, block: Any, has_quotes: bool) -> list[Any]:
+        names = list(map(str, range(self._width)))
+        table = csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=names),
+            csv.ParseOptions(
+                delimiter=self._delimiter, newlines_in_values=has_quotes, ignore_empty_lines=self._width > 1
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+        return list(map(whole_array, table.columns))
+
+    def _parse_by_row(self, data: bytes, offset: int, final: bool) -> tuple[list[Any], int]:
+        text, width, end = data.decode(), self._width, 0
+        rows: list[list[str | None]] = []
+        try:
+            for line, cells, row_end, quoted in split_rows(text, self._delimiter):
+                if row_end - end > self.context.limits.max_row_bytes:
+                    self._check_length(row_end - end, offset + len(text[:end].encode()))
+                end = row_end
+                if not quoted and not any(map(is_filled, cells)):
+                    if len(cells) > 1 or width == 1:
+                        rows.append([None] * width)
+                elif len(cells) in self._widths and not any(map(is_filled, cells[width:])):
+                    rows.append(cells if len(cells) == width else (cells + [None] * width)[:width])
+                else:
+                    raise self._ragged(self._text.line_at(offset) + line - 1, len(cells))
+        except BadQuote as fault:
+            if final or not fault.unclosed:
+                raise fault.error(self._text.line_at(offset)) from None
+        return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], len(text[:end].encode())
+
+    def _ragged(self, line: int, found: int) -> Exception:
+        advice = "Add the empty cells" if found < self._extent else "Quote cells that hold the delimiter"
+        detail = (
+            f"Line {line} has {found} cell{'s' * (found != 1)}, but the header (line {self._header.line}) has "
+            f"{self._extent} when split at {self._delimiter!r}. {advice}, or set `delimiter` or `header_row`."
+        )
+        return unreadable(detail, line, "ragged_row")
+
+
+def _regular(data: bytes, quotes: Ints, delimiter: str, final: bool) -> bool:
+    """Whether quotes open only at the start of a cell and close only at its end."""
+    if final and len(quotes) % 2:
+        return False
+    allowed = np.zeros(256, dtype=bool)
+    allowed[list(f'{delimiter}"\r\n'.encode())] = True
+    characters = np.frombuffer(data, np.uint8)
+    # At either end of the data, clipping finds the quote itself, which is allowed.
+    before, after = (characters.take(at, mode="clip") for at in (quotes[::2] - 1, quotes[1::2] + 1))
+    return bool(allowed[before].all() and allowed[after].all())
+
+
+def _last_break(data: bytes, quotes: Ints | None) -> int:
+    """The end of the last whole row. A final CR is left, as its LF may follow."""
+    stop = len(data) - data.endswith(b"\r")
+    while True:
+        found = data.rfind(b"\n", 0, stop)
+        found = max(found, data.rfind(b"\r", max(found, 0), stop))
+        passed = 0 if quotes is None else int(np.searchsorted(quotes, found))
+        if quotes is None or passed % 2 == 0:
+            return found + 1
+        stop = int(quotes[passed - 1])
+
+
+def _longest_row(data: bytes, quotes: Ints | None, offset: int) -> tuple[int, int]:
+    """Its length and its offset."""
+    characters = np.frombuffer(data, np.uint8)
+    breaks = np.flatnonzero((characters == ord("\n")) | (characters == ord("\r")))
+    if quotes is not None:
+        breaks = breaks[np.searchsorted(quotes, breaks) % 2 == 0]
+    bounds = np.concatenate(([-1], breaks, [len(data)]))
+    longest = int(np.diff(bounds).argmax())
+    return int(bounds[longest + 1] - bounds[longest]) - 1, offset + int(bounds[longest]) + 1
+
+
+def _blank_rows(columns: list[Any]) -> Bools:
+    """Rows of nothing but delimiters and spaces. In a file of one column, a quoted empty cell is a value."""
+    blank = np.ones(len(columns[0]), dtype=bool)
+    for column in columns:
+        empty = pc.utf8_is_space(column)
+        if len(columns) > 1:
+            empty = pc.or_(empty, pc.invert(pc.binary_length(column).cast(pa.bool_())))
+        blank &= np.asarray(empty.fill_null(True))
+        if not blank.any():
+            break
+    return blank
+
+
+def _empty_rows(count: int, width: int, size: int) -> Iterator[Batch]:
+    for start in range(0, count, size):
+        rows = min(size, count - start)
+        yield Batch(rows, [pa.nulls(rows, pa.string())] * width)

@@ -1,0 +1,186 @@
+"""Splits delimited text into rows, and works out its delimiter and header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from ..numbers import parse_number
+from .content import TextContent, unreadable
+from .header import SAMPLE_ROWS, Header, Row, find_header, is_filled, named_inputs
+
+_CANDIDATES = "\t;|,"  # a tie goes to the earlier: commas are common inside cells
+_SAMPLE_BYTES = 1 << 15
+_LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
+_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
+
+
+class BadQuote(Exception):
+    """`unclosed`: the text ended inside the quotes, so more of it may mend that."""
+
+    def __init__(self, line: int, unclosed: bool) -> None:
+        self.line, self.unclosed = line, unclosed
+
+    def error(self, first_line: int = 1) -> Exception:
+        line = first_line + self.line - 1
+        what = "is never closed" if self.unclosed else "does not close at the end of a cell"
+        detail = f'A quote that opens on line {line} {what}. Close it, and write a quote inside a cell as "".'
+        return unreadable(detail, line, "open_quote")
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    header: Header
+    rows: list[Row]  # the first that are not blank
+    start: int  # the byte at which the data begins
+
+
+@cache
+def _cell_patterns(delimiter: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    mark = re.escape(delimiter)
+    padding = "" if delimiter == " " else " *+"
+    quoted = rf'{padding}"(?P<text>[^"]*+(?:""[^"]*+)*+)(?P<closed>"{padding})?(?P<ends>(?![^{mark}\r\n]))?'
+    return re.compile(quoted), re.compile(rf"[^{mark}\r\n]*+")
+
+
+def split_rows(text: str, delimiter: str, position: int = 0, line: int = 1) -> Iterator[Row]:
+    """Every row, blank ones too. Unlike the csv module, this refuses a quote that would swallow rows."""
+    while position < len(text):
+        found = _LINE.match(text, position)
+        assert found is not None
+        if '"' not in found[1]:
+            row, lines = Row(line, found[1].split(delimiter), found.end()), 1
+        else:
+            row = _quoted_row(text, delimiter, position, line)
+            lines = len(re.findall(r"\r\n?|\n", text[position : row.end]))
+        yield row
+        position, line = row.end, line + lines
+
+
+def _quoted_row(text: str, delimiter: str, position: int, line: int) -> Row:
+    quoted, bare = _cell_patterns(delimiter)
+    cells = []
+    while True:
+        found = quoted.match(text, position)
+        if found and found["closed"] and found["ends"] is not None:
+            cells.append(found["text"].replace('""', '"'))
+        else:
+            # Tab-separated files are often written without quoting: "Hi," she said
+            literal = found and found["closed"] and delimiter == "\t" and not re.search("[\t\r\n]", found[0])
+            if found and not literal:
+                raise BadQuote(line, unclosed=not found["closed"])
+            found = bare.match(text, position)
+            assert found is not None
+            cells.append(found[0])
+        position = found.end()
+        if text[position : position + 1] != delimiter:
+            return Row(line, cells, min(len(text), position + 1 + text.startswith("\r\n", position)), True)
+        position += 1
+
+
+class _Sample(NamedTuple):
+    delimiter: str
+    rows: list[Row]
+    fault: BadQuote | None
+
+    @property
+    def fit(self) -> float:
+        """The share of rows that this delimiter splits alike, into two cells or more."""
+        widths = Counter(len(row.cells) for row in self.rows if len(row.cells) > 1)
+        if not widths:
+            return 0
+        width, count = widths.most_common(1)[0]
+        # A header is one row, but it says more than any other: decimal commas split only the data.
+        return (count + (len(self.rows[0].cells) == width)) / (len(self.rows) + 1 + 2 * bool(self.fault))
+
+
+def _sample(text: str, delimiter: str, position: int, wanted: int) -> _Sample:
+    rows: list[Row] = []
+    try:
+        for row in split_rows(text, delimiter, position, 2 if position else 1):
+            if any(map(is_filled, row.cells)):
+                rows.append(row)
+            if len(rows) == wanted:
+                break
+    except BadQuote as fault:
+        return _Sample(delimiter, rows, fault)
+    return _Sample(delimiter, rows, None)
+
+
+def detect(content: TextContent) -> Dialect:
+    context, size = content.context, _SAMPLE_BYTES
+    header_row = context.options.header_row or 0
+    while True:
+        head, complete = content.head(size)
+        text = (head if complete else head[: max(head.rfind(b"\n"), head.rfind(b"\r", 0, -1)) + 1]).decode()
+        announced = _SEP_LINE.match(text)
+        position = announced.end() if announced else 0
+        given = context.options.delimiter or (announced[1] if announced and announced[1].isascii() else None)
+        sample = _choose(text, position, given, content)
+        enough = len(sample.rows) > 5 and sample.rows[-1].line > header_row
+        if complete or enough or (sample.rows and size > context.limits.max_row_bytes):
+            break
+        if not sample.rows:
+            context.limits.check("max_row_bytes", len(head), "The first line")
+        size *= 8
+    if not sample.rows:
+        raise sample.fault.error() if sample.fault else unreadable("The input has only empty cells.")
+    context.limits.check("max_columns", len(sample.rows[0].cells), "The number of columns")
+    header = find_header(sample.rows, context)
+    end = position if header.index < 0 else sample.rows[header.index].end
+    start = len(text[:end].encode())
+    context.limits.check("max_row_bytes", start, "The header")
+    return Dialect(sample.delimiter, _with_row_names(header, sample, text), sample.rows, start)
+
+
+def _choose(text: str, position: int, given: str | None, content: TextContent) -> _Sample:
+    context = content.context
+    wanted = SAMPLE_ROWS + (context.options.header_row or 0)
+    if given is not None:
+        return _sample(text, given, position, wanted)
+    trained = context.trained.get("delimiter") or ""
+    candidates = [mark for mark in dict.fromkeys(_CANDIDATES + trained) if mark in text]
+    if context.inputs and context.options.header_row is None:
+        for mark in candidates:
+            first = _sample(text, mark, position, 1).rows
+            if (
+                first
+                and len(first[0].cells) > 1
+                and named_inputs(first[0].cells, context) == len(context.inputs)
+            ):
+                return _sample(text, mark, position, 6)
+    samples = [_sample(text, mark, position, wanted) for mark in candidates]
+    if context.options.header_row:
+        line = context.options.header_row
+        samples = [each._replace(rows=[row for row in each.rows if row.line >= line]) for each in samples]
+    best = max(samples, key=lambda sample: sample.fit, default=None)
+    if best is None or not best.rows or best.fit == 0:
+        return _sample(text, ",", position, wanted)
+    if len(best.rows[0].cells) > 1:
+        return best
+    # The first line is a title, or the header of a single column whose cells hold this character.
+    lone = _sample(text, next((mark for mark in ",;\t" if mark not in candidates), "\x1f"), position, wanted)
+    split = [best.delimiter.join(row.cells).strip() for row in best.rows if len(row.cells) > 1]
+    if best.delimiter == "," and all(map(parse_number, split)):
+        return lone
+    named = bool(context.inputs) and named_inputs(best.rows[0].cells, context) == len(context.inputs or ())
+    header = next(row for row in best.rows if len(row.cells) > 1)
+    if best.delimiter != "," and (named or header.line > 10 or best.fit <= 1 / 3):
+        return _sample(text, ",", position, wanted)
+    return best
+
+
+def _with_row_names(header: Header, sample: _Sample, text: str) -> Header:
+    """R's write.table quotes a name for each row, and leaves that column out of the header."""
+    rows = sample.rows[max(header.index, 0) :]
+    if (
+        len(rows) > 1
+        and text.startswith('"')
+        and all(len(row.cells) == len(header.names) + 1 for row in rows[1:])
+        and all(text.startswith('"', row.end) for row in rows[:-1])
+        and (rows[1].cells[0] == "1" or len({row.cells[0] for row in rows}) == len(rows) > 3)
+        and any(is_filled(row.cells[-1]) for row in rows[1:])
+    ):
+        return header._replace(names=[None, *header.names], start=header.start + 1)
+    return header

@@ -1,0 +1,168 @@
+"""Finds the header among the first rows of a text file or a sheet."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ...errors import Fault, InvalidData
+from ...notices import Notice, notice
+from ...table import Input
+from ..cells import MARKERS, CellReader, clean, shown
+from ..dates import parse_date
+from ..numbers import parse_number
+from .base import Context
+
+SAMPLE_ROWS = 60
+_MOST_TITLES = 40
+_CHECKED_COLUMNS = 200
+_spell = CellReader(Input(name="", type="text")).text
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[Any]
+    end: int = 0  # where the next row starts, in a text file
+    quoted: bool = False
+
+
+class Header(NamedTuple):
+    index: int  # among the rows that were looked at; -1 without a header
+    line: int
+    names: list[str | None]  # None where a column has no name
+    start: int  # unnamed columns before this one are an index; later ones must be empty
+
+    def warnings(self, rows: Sequence[Row], context: Context) -> list[Notice]:
+        if self.index <= 0 or context.options.header_row is not None or context.inputs is not None:
+            return []
+        first = next((cell for cell in rows[0].cells if is_filled(cell)), "")
+        detail = (
+            f"The header is line {self.line}; what stands above it ({shown(first)}) was skipped. "
+            "Set `header_row` to choose another line."
+        )
+        return [notice("title_skipped", detail, count=self.index)]
+
+
+def is_filled(cell: Any) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+
+def named_inputs(cells: Sequence[Any], context: Context) -> int:
+    """How many of a version's inputs a row names."""
+    if not context.inputs:
+        return 0
+    names = {(_spell(cell) or "").casefold() for cell in cells}
+    return sum(column.name.casefold() in names for column in context.inputs)
+
+
+def find_header(rows: Sequence[Row], context: Context) -> Header:
+    """`rows` are the first that are not blank."""
+    given = context.options.header_row
+    if given == 0:
+        return Header(-1, 0, [f"x{position}" for position in range(_extent(rows))], 0)
+    if given is not None:
+        found = [index for index, row in enumerate(rows) if row.line == given]
+        if not found:
+            raise _no_header(f"`header_row` is {given}, but that line is empty or past the end.", given)
+        return _header_at(rows, found[0])
+    if context.inputs:
+        best, most = 0, 0
+        for index, row in enumerate(rows[:_MOST_TITLES]):
+            if (named := named_inputs(row.cells, context)) > most:
+                best, most = index, named
+            if most == len(context.inputs):
+                break
+        if most:
+            return _header_at(rows, best)
+    index = _after_titles(rows)
+    if index and _is_data(rows[index], rows[index + 1 :]):
+        index = 0
+    if _is_data(rows[index], rows[index + 1 :]):
+        line = rows[index].line
+        raise _no_header(
+            f"Line {line} holds values, so the file seems to have no header. Add a line of column names, "
+            f"or set header_row={line} if these are the names, or header_row=0 to number the columns.",
+            line,
+        )
+    return _header_at(rows, index)
+
+
+def _no_header(detail: str, line: int) -> InvalidData:
+    return InvalidData(detail, code="no_header", errors=[Fault(detail=detail, line=line)])
+
+
+def _header_at(rows: Sequence[Row], index: int) -> Header:
+    names = list(map(_spell, rows[index].cells))
+    start = next((position for position, name in enumerate(names) if name), 0)
+    return Header(index, rows[index].line, names, start)
+
+
+def _filled(row: Row) -> list[int]:
+    return [position for position, cell in enumerate(row.cells) if is_filled(cell)]
+
+
+def _extent(rows: Sequence[Row]) -> int:
+    return 1 + max((max(_filled(row), default=0) for row in rows), default=0)
+
+
+def _after_titles(rows: Sequence[Row]) -> int:
+    """The first row that is about as full as the table. Titles and notes are emptier, or stand apart."""
+    first = _filled(rows[0])
+    if len(first) > 3 and len(first) >= max(len(row.cells) for row in rows):
+        return 0
+    filled = [_filled(row) for row in rows[:SAMPLE_ROWS]]
+    width = max(map(len, filled))
+    for index, (row, cells) in enumerate(zip(rows[:_MOST_TITLES], filled, strict=False)):
+        if index + 1 == len(rows) or len(cells) == width:
+            break
+        following = filled[index + 1]
+        if cells and following and cells[0] > 0 and following == [cells[0] - 1, *cells]:
+            return index  # an unnamed index, then the names
+        apart = any(below.line > above.line + 1 for above, below in pairwise(rows[index : index + 6]))
+        comment = str(row.cells[0]).startswith("#")
+        if not (comment or len(cells) == 1 or 2 * len(cells) <= width or (apart and len(cells) <= 2)):
+            return index
+    else:
+        return 0
+    return index if index + 1 < len(rows) else 0
+
+
+def _kind(cell: Any) -> str:
+    if isinstance(cell, str):
+        text = clean(cell)
+        if text.lower() in MARKERS:
+            return ""
+        return "number" if parse_number(text) else "date" if parse_date(text) else "word"
+    return "" if cell is None else "date" if isinstance(cell, date) else "number"
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether each column of numbers or dates has one in this row too."""
+    kinds = [_kind(cell) for cell in row.cells[:_CHECKED_COLUMNS]]
+    values = [_spell(cell) or "" for cell, kind in zip(row.cells, kinds, strict=False) if kind == "number"]
+    if not values and "date" not in kinds:
+        return False
+    for position, kind in enumerate(kinds):
+        column = {_kind(other.cells[position]) for other in below[:10] if position < len(other.cells)} - {""}
+        if kind and column and kind not in column:
+            return False
+    if values and all(value.isascii() and value.isdigit() and len(value) < 5 for value in values):
+        numbers = list(map(int, values))
+        numbered = numbers == list(range(len(numbers))) and (len(numbers) > 1 or len(kinds) == 1)
+        steps = {later - earlier for earlier, later in pairwise(numbers)}
+        years = min(numbers) >= 1900 and max(numbers) <= 2100 and bool(steps) and steps <= {1, 5, 10, -1}
+        return not (numbered or years)
+    return True
+
+
+def unnamed_values(position: int, value: Any, line: int) -> InvalidData:
+    detail = (
+        f"Column {position + 1} has no name in the header (line {line}), but holds {shown(value)}. "
+        "Name it or remove it; or set `header_row` or `delimiter` if they were misread."
+    )
+    return InvalidData(detail, code="unnamed_column", errors=[Fault(detail=detail, line=line)])
+
+
+def dropped_rows(count: int) -> Notice:
+    detail = "Rows of empty cells before the first or after the last row of data were left out."
+    return notice("empty_rows_skipped", detail, count=count)

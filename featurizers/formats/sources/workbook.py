@@ -1,0 +1,139 @@
+"""Excel workbooks, read with calamine."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ...errors import InvalidData, InvalidSpec, nearest_hint
+from ...limits import MIB
+from ...notices import notice
+from .base import Context, Source
+from .content import unreadable
+from .files import unsupported
+from .header import SAMPLE_ROWS, Row, dropped_rows, find_header, is_filled, named_inputs, unnamed_values
+from .memory import Columns
+
+_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
+_DECLARED_STRINGS = re.compile(rb"""uniqueCount=["'](\d{1,20})""")
+_BYTES_A_CELL = 24
+
+
+def open_workbook(data: bytes, context: Context) -> Source:
+    try:
+        _check_size(data, context)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        name, grid, others = _choose_sheet(book, context)
+    except BaseException as error:
+        damage = (
+            CalamineError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            RuntimeError,
+            OverflowError,
+        )
+        # A panic in calamine arrives as a BaseException that has no importable class.
+        if isinstance(error, damage) or type(error).__name__ in (
+            "PanicException",
+            "ValueError",
+            "UnicodeDecodeError",
+        ):
+            raise unreadable(
+                f"The workbook is damaged ({str(error)[:200]}). Save it again as xlsx."
+            ) from None
+        raise
+    sample = list(islice(_filled_rows(grid), SAMPLE_ROWS + (context.options.header_row or 0)))
+    header = find_header(sample, context)
+    rows = grid[header.line :]
+    kept = [position for position, cells in enumerate(rows) if any(map(is_filled, cells))]
+    if kept and (context.inputs is not None or sum(map(bool, header.names)) == 1):
+        rows = rows[kept[0] : kept[-1] + 1]
+    else:
+        rows = [rows[position] for position in kept]
+    columns = list(zip(*rows, strict=True)) or [()] * len(header.names)
+    for position in range(header.start, len(header.names)):
+        for value in filter(is_filled, () if header.names[position] else columns[position]):
+            raise unnamed_values(position, value, header.line)
+    read_as = {"format": "xlsx", "sheet": name, "header_row": header.line}
+    source = Columns(context, read_as, header.names, len(rows), lambda at: list(map(_cell, columns[at])))
+    source.has_locale = True
+    source.warnings += header.warnings(sample, context)
+    if context.inputs is not None and kept and kept[0]:
+        source.warnings.append(dropped_rows(kept[0]))
+    if others:
+        detail = (
+            f"Sheet {name!r} was read. To read another ({', '.join(map(repr, others[:10]))}), set `sheet`."
+        )
+        source.warnings.append(notice("other_sheets", detail, count=len(others)))
+    return source
+
+
+def _cell(value: Any) -> Any:
+    """A workbook has no integers and no null, but carried ids and empty cells should come out as such."""
+    if type(value) is float:
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    return None if value == "" else value
+
+
+def _filled_rows(grid: list[list[Any]]) -> Iterator[Row]:
+    return (Row(line, cells) for line, cells in enumerate(grid, 1) if any(map(is_filled, cells)))
+
+
+def _choose_sheet(book: Any, context: Context) -> tuple[str, list[list[Any]], list[str]]:
+    """The sheet's name and cells, and the other sheets that might have been meant."""
+    given = context.options.sheet
+    if given is not None and given not in book.sheet_names:
+        known = ", ".join(map(repr, book.sheet_names[:20]))
+        raise InvalidSpec(
+            f"`sheet` is {given!r}, but the sheets are {known}.{nearest_hint(given, book.sheet_names)}"
+        )
+    shown = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    ranks = {}
+    for name in shown if given is None else [given]:
+        top = book.get_sheet_by_name(name).to_python(nrows=SAMPLE_ROWS)
+        if rows := [row.cells for row in _filled_rows(top)]:
+            # A cover sheet of notes is passed over for one that has a header and rows.
+            wide = sum(sum(map(is_filled, cells)) > 1 for cells in rows)
+            named = max(named_inputs(cells, context) for cells in rows)
+            ranks[name] = (named, wide > 1, name == context.trained.get("sheet"))
+    if not ranks:
+        raise InvalidData("The sheet has no cells. Fill it, or set `sheet`.", code="no_rows")
+    name = max(ranks, key=ranks.__getitem__)
+    others = [other for other in ranks if other != name and ranks[other][0] == ranks[name][0]]
+    return name, book.get_sheet_by_name(name).to_python(skip_empty_area=False), others
+
+
+def _check_size(data: bytes, context: Context) -> None:
+    """calamine allocates a sheet's whole rectangle, and ends the process if it cannot. So look first."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise unsupported("a zip archive, but not an xlsx workbook")
+        context.check_document(sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            width = height = 0
+            with archive.open(member) as file:
+                tail = b""
+                while chunk := file.read(MIB):
+                    text, tail = tail + chunk, chunk[-1024:]
+                    if cells := _CELL.findall(text):
+                        letters, numbers = zip(*cells, strict=True)
+                        width = max(width, *map(_column_number, set(letters)))
+                        height = max(height, *map(int, set(numbers)))
+                        context.check_document(width * height * _BYTES_A_CELL, "The area of a sheet")
+                    for count in _DECLARED_STRINGS.findall(text):
+                        context.check_document(int(count))
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))

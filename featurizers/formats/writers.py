@@ -1,0 +1,321 @@
+"""Features to bytes. Each writer takes batches and yields pieces, so that a reply can be streamed.
+
+Features are a float64 array of (rows, features) or a CSR array. There is always at least one batch.
+"""
+
+import re
+import unicodedata
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import orjson
+
+from ..blocks import Floats, Sparse
+from ..errors import InvalidSpec
+from ..limits import DEFAULT_LIMITS, Limits
+from .numbers import PLAIN
+
+Features: TypeAlias = Floats | Sparse
+Batches: TypeAlias = Iterable[tuple[Features, Mapping[str, Any]]]
+Layout: TypeAlias = Literal["split", "records", "sparse"]
+
+JSON = "application/json"
+CSV = "text/csv"
+ARROW = "application/vnd.apache.arrow.stream"
+PARQUET = "application/vnd.apache.parquet"
+
+_PIECE_CELLS = 4_000_000
+_NUMPY = orjson.OPT_SERIALIZE_NUMPY
+_UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s|\s$')
+
+
+def safe_names(names: Sequence[str]) -> list[str]:
+    """Distinct names of ASCII letters, digits and `_`. A name that is safe already stays as it is.
+
+    >>> safe_names(["city=São Paulo", "a:b", "a_b", "a=b"])
+    ['city_Sao_Paulo', 'a_b_2', 'a_b', 'a_b_3']
+    """
+    taken = {name for name in names if name and not _UNSAFE.search(name)}
+    kept, repeats, safe = set(taken), dict[str, int](), []
+    for name in names:
+        if name not in kept:
+            letters = (
+                each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each)
+            )
+            name = stem = _UNSAFE.sub("_", "".join(letters)) or "_"
+            while name in taken:
+                repeats[stem] = repeats.get(stem, 1) + 1
+                name = f"{stem}_{repeats[stem]}"
+            taken.add(name)
+        safe.append(name)
+    return safe
+
+
+class Names:
+    """A version's feature names. Keep one for each version: it encodes them once."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+
+    @cached_property
+    def safe(self) -> "Names":
+        return Names(safe_names(self.names))
+
+    @cached_property
+    def json(self) -> orjson.Fragment:
+        return orjson.Fragment(orjson.dumps(self.names))
+
+    def beside(self, carried: Iterable[str]) -> list[str]:
+        """Column names for a flat reply: the carried ones, then the features."""
+        taken = set(self.names) if carried else set()
+        labels = []
+        for name in carried:
+            while name in taken:  # a scaled column keeps its name, and may be carried too
+                name += "_carried"
+            taken.add(name)
+            labels.append(name)
+        return labels + self.names
+
+
+def _dense_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
+    """Sparse rows are made dense a few at a time."""
+    for features, carried in batches:
+        if isinstance(features, np.ndarray):
+            yield features, carried
+            continue
+        matrix: Sparse = features
+        step = max(1, _PIECE_CELLS // max(1, matrix.shape[1]))
+        for start in range(0, max(1, matrix.shape[0]), step):
+            piece = matrix[start : start + step].toarray(order="F")
+            yield piece, {name: values[start : start + step] for name, values in carried.items()}
+
+
+def _sparse(features: Features) -> Sparse:
+    if not isinstance(features, np.ndarray):
+        return features
+    from scipy.sparse import csr_array
+
+    return csr_array(features)
+
+
+def _plain(value: Any) -> Any:
+    """What JSON has no type for."""
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _dumps(value: Any) -> bytes:
+    return orjson.dumps(value, _plain, _NUMPY)
+
+
+def _cells(values: Any) -> list[Any]:
+    try:
+        return list(values.to_pylist())
+    except (OverflowError, ValueError):  # dates that Python cannot hold
+        return list(values.cast("string").to_pylist())
+
+
+def json_reply(features: Floats, names: Names | None, head: Mapping[str, Any], warnings: Any) -> bytes:
+    """The split form of one dense batch with nothing carried, in one call."""
+    reply = dict(head) if names is None else {**head, "columns": names.json}
+    reply["data"], reply["warnings"] = np.ascontiguousarray(features), warnings
+    return orjson.dumps(reply, option=_NUMPY)
+
+
+def write_json(
+    batches: Batches,
+    names: Names,
+    *,
+    layout: Layout = "split",
+    with_names: bool | None = None,
+    head: Mapping[str, Any] | None = None,
+    report: Any = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Iterator[bytes]:
+    """`head` opens the object, and the notices of `report` close it, once the last batch has been drawn.
+
+    Names are written in the split layout and left out of the sparse one, unless `with_names` says otherwise.
+
+    >>> b"".join(write_json([(np.array([[0.5, np.nan]]), {})], Names(["a", "b"]), head={"version": 1}))
+    b'{"version":1,"columns":["a","b"],"data":[[0.5,null]],"warnings":[]}'
+    """
+    opening = dict(head or {})
+    if layout != "records" and (layout == "split" if with_names is None else with_names):
+        opening["columns"] = names.json
+    carried: dict[str, list[bytes]] = {}
+
+    def checked() -> Batches:
+        cells = 0
+        for features, columns in batches:
+            cells += 0 if layout == "sparse" else features.shape[0] * features.shape[1]
+            check_reply_cells(cells, limits)
+            for name, values in columns.items():
+                carried.setdefault(name, []).append(_dumps(_cells(values))[1:-1])
+            yield features, {}
+
+    pending = _dumps(opening)[:-1] + b"," * bool(opening)
+    if layout == "sparse":
+        pending += _sparse_members(checked(), len(names.names))
+    else:
+        pending += b'"data":[' if layout == "split" else b'"rows":['
+        comma = b""
+        for features, _ in _dense_pieces(checked()):
+            if not len(features):
+                continue
+            if comma:  # the first piece waits for the second, so that a reply of one batch is one piece
+                yield pending
+                pending = b""
+            rows: Any = np.ascontiguousarray(features)
+            if layout == "records":
+                rows = [dict(zip(names.names, row, strict=True)) for row in rows.tolist()]
+            pending, comma = b"".join((pending, comma, memoryview(_dumps(rows))[1:-1])), b","
+        pending += b"]"
+    closing: dict[str, Any] = {"warnings": report.notices if report else []}
+    if carried:
+        lists = {name: orjson.Fragment(_joined(pieces)) for name, pieces in carried.items()}
+        closing = {"carried": lists, **closing}
+    yield b"".join((pending, b",", _dumps(closing)[1:]))
+
+
+def check_reply_cells(cells: int, limits: Limits) -> None:
+    """Refuse a dense JSON reply that is too large. Call it up front where the number of rows is known."""
+    advice = "Ask for format=sparse, Arrow or Parquet, or send fewer rows."
+    limits.check("max_reply_cells", cells, "The number of cells in the reply", advice)
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    return b"[" + b",".join(filter(None, pieces)) + b"]"
+
+
+def _sparse_members(batches: Batches, width: int) -> bytes:
+    members: dict[str, list[bytes]] = {"indptr": [b"0"], "indices": [], "values": []}
+    rows = entries = 0
+    for features, _ in batches:
+        matrix = _sparse(features)
+        arrays = (matrix.indptr[1:].astype(np.int64) + entries, matrix.indices, matrix.data)
+        for pieces, array in zip(members.values(), arrays, strict=True):
+            pieces.append(_dumps(np.ascontiguousarray(array))[1:-1])
+        rows, entries = rows + matrix.shape[0], entries + matrix.nnz
+    lists = {name: orjson.Fragment(_joined(pieces)) for name, pieces in members.items()}
+    return _dumps({"shape": [rows, width], **lists})[1:-1]
+
+
+def _csv_cell(value: Any, escape: bool) -> bytes:
+    if value is None or value != value:
+        return b""
+    text = value if isinstance(value, str) else _dumps(value).decode()
+    if text.startswith('"') and not isinstance(value, str):
+        text = orjson.loads(text)
+    # A spreadsheet would run such a cell as a formula.
+    if escape and text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN.fullmatch(text):
+        text = "'" + text
+    return ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text).encode()
+
+
+def write_csv(
+    batches: Batches, names: Names, *, with_names: bool = True, escape: bool = True
+) -> Iterator[bytes]:
+    """Numbers have the fewest digits that read back to the same bits.
+
+    >>> b"".join(write_csv([(np.array([[0.1], [np.nan]]), {})], Names(["=a"])))
+    b'\\'=a\\n0.1\\n""\\n'
+    """
+    for features, carried in _dense_pieces(batches):
+        lines = []
+        if len(features):
+            lines = _dumps(np.ascontiguousarray(features))[2:-2].replace(b"null", b"").split(b"],[")
+        if carried:
+            columns = [[_csv_cell(cell, escape) for cell in _cells(values)] for values in carried.values()]
+            lines = list(map(b",".join, zip(*columns, lines, strict=True)))
+        elif features.shape[1] == 1:
+            lines = [line or b'""' for line in lines]  # readers drop an empty line
+        if with_names:
+            lines.insert(0, b",".join(_csv_cell(name, escape) for name in names.beside(carried)))
+            with_names = False
+        yield b"\n".join([*lines, b""])
+
+
+def _record_batches(batches: Batches, names: Names, sparse: bool) -> Iterator[Any]:
+    import pyarrow as pa
+
+    schema = None
+    for features, carried in batches if sparse else _dense_pieces(batches):
+        if sparse:
+            matrix = _sparse(features)
+            starts = pa.array(matrix.indptr.astype(np.int32, copy=False))
+            members = (pa.array(matrix.indices.astype(np.int32, copy=False)), _nullable(matrix.data[None])[0])
+            arrays = [pa.ListArray.from_arrays(starts, values) for values in members]
+        else:
+            arrays = _nullable(np.ascontiguousarray(features.T))
+        arrays = [*carried.values(), *arrays]
+        if schema is None:
+            labels = (Names(["indices", "values"]) if sparse else names).beside(carried)
+            metadata = {"features": str(len(names.names))} if sparse else None
+            schema = pa.schema(zip(labels, (array.type for array in arrays), strict=True), metadata)
+        try:
+            yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+        except pa.ArrowException as error:
+            raise InvalidSpec(f"A column in `carry` changes its type within the data: {error}.") from None
+
+
+def _nullable(columns: Floats) -> list[Any]:
+    """An Arrow array over each row of `columns`, with null for NaN and no copy of the values."""
+    import pyarrow as pa
+
+    arrays = []
+    for values in np.ascontiguousarray(columns):
+        present = values == values
+        mask = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
+        arrays.append(pa.Array.from_buffers(pa.float64(), len(values), [mask, pa.py_buffer(values)]))
+    return arrays
+
+
+class _Pieces:
+    """A file that hands over what was written to it."""
+
+    closed = False
+
+    def __init__(self) -> None:
+        self._pieces: list[Any] = []
+
+    def write(self, data: Any) -> None:
+        self._pieces.append(data)
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[bytes]:
+    sink = _Pieces()
+    first = next(batches)
+    with new_writer(sink, first.schema) as writer:
+        writer.write_batch(first)
+        del first
+        yield sink.take()
+        for batch in batches:
+            writer.write_batch(batch)
+            yield sink.take()
+    yield sink.take()
+
+
+def write_arrow(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[bytes]:
+    """An Arrow stream: a column a feature or, if `sparse`, the list columns `indices` and `values`."""
+    import pyarrow as pa
+
+    return _write_batches(_record_batches(batches, names, sparse), pa.ipc.new_stream)
+
+
+def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[bytes]:
+    """The columns of `write_arrow`, with a row group for each batch."""
+    import pyarrow.parquet as pq
+
+    return _write_batches(_record_batches(batches, names, sparse), pq.ParquetWriter)

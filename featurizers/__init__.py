@@ -2,7 +2,8 @@
 
 from .api import fit, load
 from .errors import FeaturizerError
+from .evaluation import evaluate
 from .featurizer import Featurizer
 from .notices import FeaturizerWarning
 
-__all__ = ["Featurizer", "FeaturizerError", "FeaturizerWarning", "fit", "load"]
+__all__ = ["Featurizer", "FeaturizerError", "FeaturizerWarning", "evaluate", "fit", "load"]

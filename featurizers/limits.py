@@ -21,6 +21,9 @@ class Limits(BaseModel):
     max_vocabulary: int = Field(
         default=5_000_000, ge=1, description="Distinct terms or categories counted in one column at fit."
     )
+    max_evaluation_cells: int = Field(
+        default=1 << 28, ge=1, description="Cells of an evaluation's dense features, and of its scores."
+    )
     max_steps: int = Field(default=200, ge=1, description="Steps of a pipeline.")
     max_json_depth: int = Field(default=32, ge=1, description="Nesting of JSON and YAML.")
 
@@ -51,4 +54,5 @@ LIBRARY_LIMITS = Limits(
     max_document_bytes=1 << 62,
     max_transform_bytes=1 << 62,
     max_version_bytes=1 << 62,
+    max_evaluation_cells=1 << 62,
 )

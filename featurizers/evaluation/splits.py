@@ -1,0 +1,116 @@
+"""The labels, and which rows each fold trains on and is scored on."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
+from ..blocks import Floats, Ints, Strings
+from ..errors import InvalidData, nearest_hint
+from ..labels import numbers_as_strings
+from ..notices import Notice, notice
+from ..pipeline.target import Target
+from ..table import Input, Table
+from .spec import EvaluationRequest, refusal
+
+
+class Labels(NamedTuple):
+    """Each row's class number, or its value in a regression."""
+
+    values: NDArray[Any]
+    rows: Ints  # the rows that have a label
+
+    @property
+    def known(self) -> NDArray[Any]:
+        return self.values[self.rows]
+
+    def equals(self, other: "Labels") -> bool:
+        return np.array_equal(self.values, other.values, equal_nan=True)
+
+
+class Split(NamedTuple):
+    training: Ints  # with the rows that have no label, which unsupervised steps learn from
+    held_out: Ints
+
+
+def read_labels(table: Table, target: Target) -> Labels:
+    column = _column(table, target.name)
+    (block,) = table.read([target.name], 0, table.rows)
+    classes, values, labelled = target.read(_finite(block) if column.form == "dense" else block, column)
+    return Labels(classes if target.task == "classification" else values, np.flatnonzero(labelled))
+
+
+def read_levels(table: Table, name: str) -> list[str | None]:
+    """A column of strings or numbers as categories."""
+    column, (block,) = _column(table, name), table.read([name], 0, table.rows)
+    strings: Strings = (
+        block[0]
+        if column.form == "strings"
+        else numbers_as_strings(_finite(block)[0], column.type == "boolean")
+    )
+    return strings.to_list()
+
+
+def make_splits(
+    table: Table, target: Target, labels: Labels, request: EvaluationRequest, notices: list[Notice]
+) -> list[Split]:
+    """The folds that scikit-learn's shuffled splitters make of the labelled rows with this seed."""
+    stratified, folds = target.task == "classification", request.folds
+    groups = np.arange(table.rows) if request.group_by is None else _groups(table, request.group_by, notices)
+    unit = "labelled rows" if request.group_by is None else f"groups in {request.group_by!r}"
+    _check_folds(folds, len(np.unique(groups[labels.rows])), f"The number of {unit}")
+    if stratified:
+        sizes = np.bincount(labels.known)
+        _check_folds(folds, int(sizes.max()), "The number of rows in the largest class")
+        if rare := [repr(label) for label, size in zip(target.labels, sizes, strict=True) if size < folds]:
+            detail = (
+                f"Some classes have fewer rows than there are folds: {', '.join(rare[:10])}"
+                f"{', ...' if len(rare) > 10 else ''}. Their measures are rough, and weigh fully in macro_f1."
+            )
+            notices.append(notice("rare_classes", detail, target.name, len(rare)))
+    if request.group_by is None:
+        splitter, given = (StratifiedKFold if stratified else KFold), None
+    else:
+        splitter, given = (StratifiedGroupKFold if stratified else GroupKFold), groups[labels.rows]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about the rare classes
+        parts = list(
+            splitter(folds, shuffle=True, random_state=request.seed).split(labels.rows, labels.known, given)
+        )
+    if not all(len(held) for _, held in parts):
+        raise refusal("/folds", f"The {unit} do not fill {folds} folds. Set `folds` lower.", "too_few_rows")
+    held_out = [labels.rows[held] for _, held in parts]
+    return [Split(np.flatnonzero(~np.isin(groups, groups[rows])), rows) for rows in held_out]
+
+
+def _check_folds(folds: int, most: int, what: str) -> None:
+    if most < 2:
+        raise InvalidData(f"{what} is {most}, and cross-validation needs 2 or more.", code="too_few_rows")
+    if folds > most:
+        detail = f"{what} is {most}, too few for {folds} folds. Set `folds` to {most} or less."
+        raise refusal("/folds", detail, "too_few_rows")
+
+
+def _groups(table: Table, name: str, notices: list[Notice]) -> Ints:
+    names = [column.name for column in table.inputs]
+    if name not in names:
+        detail = f"The table has no column {name!r}.{nearest_hint(name, names)}"
+        raise refusal("/group_by", detail, "unknown_column")
+    if _column(table, name).type == "vector":
+        raise refusal("/group_by", f"{name!r} is a vector. `group_by` takes a category or a number.")
+    levels = read_levels(table, name)
+    numbers: dict[str | int, int] = {}
+    if missing := levels.count(None):
+        detail = f"{missing:,} rows have no {name!r}. Each is a group of its own."
+        notices.append(notice("missing_group", detail, name, missing))
+    keys = (row if level is None else level for row, level in enumerate(levels))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _column(table: Table, name: str) -> Input:
+    return next(column for column in table.inputs if column.name == name)
+
+
+def _finite(block: Floats) -> Floats:
+    return np.where(np.isinf(block), np.nan, block)

@@ -1,9 +1,9 @@
 """A fitted pipeline, as users hold it."""
 
 import os
-from pathlib import Path
 from typing import Any, Literal
 
+from .files import replacing
 from .formats.rows import RowOptions
 from .limits import LIBRARY_LIMITS
 from .notices import Notice, Report, emit
@@ -110,12 +110,8 @@ class Featurizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the version as one safetensors file. An existing file is replaced only by a whole one."""
-        partial = Path(f"{os.fspath(path)}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(self._runtime.artifact)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write(self._runtime.artifact)
 
     def to_bytes(self) -> bytes:
         """What `save` writes. `featurizers.load` takes it too."""

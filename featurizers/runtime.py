@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .blocks import Block, join_rows
-from .formats.rows import OpenRows, RowReader
+from .formats.rows import OpenRows, ReadRows, RowReader
 from .limits import Limits
 from .notices import Report
 from .pipeline.plan import take_frame
@@ -57,6 +57,8 @@ class Runtime:
     def run(self, opened: OpenRows, report: Report) -> Block:
         """All the rows' features at once."""
         plan = self.plan
+        if type(opened) is ReadRows:
+            return plan.run(opened.frame, report)
         if plan.sparse:
             return join_rows([plan.run(frame, report) for frame, _ in opened.batches(report)])
         if opened.rows is None:

@@ -13,6 +13,7 @@ from ..notices import Report
 from ..table import Frame, Input
 from .cells import CellReader
 from .columns import Invalid, read_column
+from .fast_records import FastRecords
 from .options import DEFAULT_OPTIONS, ReadOptions
 from .raw import Column, Raw, plain_numbers, prepare
 from .sources import Context, DatasetReference, Source, open_source
@@ -48,6 +49,7 @@ class RowReader:
         self.cell_readers = [CellReader(column) for column in inputs]
         self.numbers = [position for position, column in enumerate(inputs) if column.type == "number"]
         self.batch_rows = batch_rows(sum(1 if column.sparse else column.width for column in inputs))
+        self.fast = FastRecords.if_suited(self.cell_readers, self.batch_rows)
 
     def open(
         self,
@@ -57,6 +59,9 @@ class RowReader:
         content_type: str | None = None,
     ) -> "OpenRows":
         """Open a record, whatever `read_table` takes, a stored dataset, or the bytes of a file."""
+        plain = not options.carry and (options.read is DEFAULT_OPTIONS or options.read == DEFAULT_OPTIONS)
+        if plain and self.fast and (frame := self.fast.read(source, limits)):
+            return ReadRows(frame)
         if hasattr(source, "as_source"):
             opened = source.as_source(self.inputs, options.carry, options.read)
         else:
@@ -169,3 +174,13 @@ class OpenRows:
             raise invalid.error(name, report.offset, "Correct it, or set invalid=missing.")
         detail = f"Column {name!r}: {invalid.reasons[0]}, and is read as missing."
         report.add("invalid_value", name, invalid.rows, detail)
+
+
+class ReadRows(OpenRows):
+    """Rows that are read already, as one frame."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.rows, self.frame = frame.rows, frame
+
+    def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
+        yield self.frame, {}

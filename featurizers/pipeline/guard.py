@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..analysis.profile import ColumnProfile
-from ..blocks import Floats, Strings, Vectors, incomplete_rows
+from ..blocks import Floats, Ints, incomplete_rows
 from ..notices import Report
 from ..table import Frame, Input
-from .operation import report_cells, without_infinities
+from .operation import report_cells, report_rows, without_infinities
 
 # Above this many rows, reducing each feature first is cheaper than comparing each cell.
 _FEW_ROWS = 64
@@ -40,7 +40,7 @@ class InputGuard:
             frame = frame._replace(dense=self._inspect_dense(frame.dense, report))
         for index, name in self._complete_strings:
             if None in frame.strings[index].values:
-                _report_missing(name, frame.strings[index], report)
+                report_rows("unexpected_missing", name, frame.strings[index].missing(), report)
         if self._vectors or self._sparse:
             frame = self._inspect_wide(frame, report)
         return frame
@@ -59,37 +59,29 @@ class InputGuard:
 
     def _inspect_dense(self, block: Floats, report: Report) -> Floats:
         names = self._dense_names
-        report_cells("unexpected_missing", ((block != block) & self._complete).nonzero(), names, report)
+        report_cells("unexpected_missing", (block != block) & self._complete, names, report)
         finite: Floats = without_infinities(block, names, report)
-        report_cells("out_of_range", ((finite < self._low) | (finite > self._high)).nonzero(), names, report)
+        report_cells("out_of_range", (finite < self._low) | (finite > self._high), names, report)
         return finite
 
     def _inspect_wide(self, frame: Frame, report: Report) -> Frame:
         vectors = without_infinities(frame.vectors, [profile.name for profile in self._vectors], report)
         for profile, column in zip(self._vectors, vectors, strict=True):
             if not profile.missing:
-                _report_missing(profile.name, column, report)
+                report_rows("unexpected_missing", profile.name, column.missing(), report)
             _report_beyond(profile, column.values, column.offsets, report)
         sparse = []
         for (profile, names), block in zip(self._sparse, frame.sparse, strict=True):
             if not profile.missing:
-                _report_rows(
-                    "unexpected_missing", profile.name, np.flatnonzero(incomplete_rows(block)), report
-                )
+                report_rows("unexpected_missing", profile.name, incomplete_rows(block), report)
             sparse.append(without_infinities(block, names, report))
             _report_beyond(profile, sparse[-1].data, block.indptr, report)
         return frame._replace(vectors=vectors, sparse=sparse)
 
 
-def _report_rows(code: str, name: str, rows: np.ndarray, report: Report) -> None:
-    report_cells(code, (np.zeros_like(rows), rows), [name], report)
-
-
-def _report_missing(name: str, column: Strings | Vectors, report: Report) -> None:
-    _report_rows("unexpected_missing", name, np.flatnonzero(column.missing()), report)
-
-
-def _report_beyond(profile: ColumnProfile, values: Floats, offsets: np.ndarray, report: Report) -> None:
+def _report_beyond(profile: ColumnProfile, values: Floats, offsets: Ints, report: Report) -> None:
     assert profile.min is not None and profile.max is not None
     beyond = np.flatnonzero((values < profile.min) | (values > profile.max))
-    _report_rows("out_of_range", profile.name, offsets.searchsorted(beyond, side="right") - 1, report)
+    report_rows(
+        "out_of_range", profile.name, np.unique(offsets.searchsorted(beyond, side="right") - 1), report
+    )

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Block, Form, Ints, Vectors, rows_of_entries, with_values
+from ..blocks import Block, Bools, Form, Ints, Vectors, rows_of_entries, with_values
 from ..notices import Report
-from ..step import Feature, Inputs, Output, Register, Step
+from ..step import Feature, Inputs, Output, Register, Step, group_positions
 from .gather import Workspace, compile_gather
 
 Run = Callable[[Workspace, int, Report], None]
@@ -93,14 +93,17 @@ def without_infinities(block: Block, columns: Sequence[str], report: Report) -> 
         infinite = np.isinf(block)
         if not np.count_nonzero(infinite):
             return block
-        report_cells("non_finite", infinite.nonzero(), columns, report)
+        report_cells("non_finite", infinite, columns, report)
         return np.where(infinite, np.nan, block)
     if isinstance(block, list):
         return [_finite_column(each, name, report) for each, name in zip(block, columns, strict=True)]
     infinite = np.isinf(block.data)
     if not np.count_nonzero(infinite):
         return block
-    report_cells("non_finite", (block.indices[infinite], rows_of_entries(block)[infinite]), columns, report)
+    rows = rows_of_entries(block)[infinite]
+    names = [columns[feature] for feature in block.indices[infinite].tolist()]
+    for group in group_positions(names):
+        report_rows("non_finite", names[group[0]], np.unique(rows[group]), report)
     return with_values(block, np.where(infinite, np.nan, block.data))
 
 
@@ -108,7 +111,7 @@ def _finite_column(column: Any, name: str, report: Report) -> Any:
     if not isinstance(column, Vectors) or not (infinite := np.isinf(column.values)).any():
         return column
     rows = column.offsets.searchsorted(np.flatnonzero(infinite), side="right") - 1
-    report_cells("non_finite", (np.zeros_like(rows), rows), [name], report)
+    report_rows("non_finite", name, np.unique(rows), report)
     return Vectors(np.where(infinite, np.nan, column.values), column.offsets)
 
 
@@ -119,11 +122,17 @@ _DETAILS = {
 }
 
 
-def report_cells(code: str, cells: Sequence[Ints], columns: Sequence[str], report: Report) -> None:
-    """Warn once for each column that has one of these cells, given as their features and rows."""
-    features, rows = cells
-    by_column: dict[str, list[int]] = {}
-    for feature, row in zip(features.tolist(), rows.tolist(), strict=True):
-        by_column.setdefault(columns[feature], []).append(row)
-    for column, found in by_column.items():
-        report.add(code, column, np.array(sorted(set(found))), _DETAILS[code].format(column))
+def report_rows(code: str, column: str, rows: Bools | Ints, report: Report) -> None:
+    report.add(code, column, rows, _DETAILS[code].format(column))
+
+
+def report_cells(code: str, cells: Bools, columns: Sequence[str], report: Report) -> None:
+    """Warn once for each column that has a marked cell in this mask of (features, rows)."""
+    features = np.flatnonzero(cells.any(axis=1)).tolist() if np.count_nonzero(cells) else []
+    for group in group_positions([columns[feature] for feature in features]):
+        rows = (
+            cells[features[group[0]]]
+            if len(group) == 1
+            else cells[[features[at] for at in group]].any(axis=0)
+        )
+        report_rows(code, columns[features[group[0]]], rows, report)

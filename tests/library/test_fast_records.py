@@ -1,0 +1,96 @@
+"""The short cut for clean records gives what the general reader gives, or steps aside."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from featurizers import FeaturizerError
+from featurizers.formats.rows import ReadRows, RowReader
+from featurizers.notices import Report
+from featurizers.table import Input
+
+INPUTS = [
+    Input(name="when", type="datetime"),
+    Input(name="x", type="number"),
+    Input(name="city", type="category", missing_markers=("none",)),
+    Input(name="flag", type="boolean"),
+    Input(name="größe (cm)", type="number", missing_markers=("n.v.",)),
+    Input(name="note", type="text"),
+]
+CLEAN = {"when": "2025-03-01", "x": 1.5, "city": "Oslo", "flag": True, "größe (cm)": 2, "note": "a b"}
+
+
+def outcome(inputs, source, fast):
+    reader, report = RowReader(inputs, {}), Report()
+    if not fast:
+        reader.fast = None
+    try:
+        ((frame, _),) = reader.open(source).batches(report)
+    except FeaturizerError as error:
+        return error.detail
+    return (
+        frame.dense.shape,
+        frame.dense.tobytes(),
+        [each.to_list() for each in frame.strings],
+        report.notices,
+    )
+
+
+def assert_both_agree(source, inputs=INPUTS):
+    assert outcome(inputs, source, fast=True) == outcome(inputs, source, fast=False)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 40])
+@pytest.mark.parametrize("inputs", [INPUTS, INPUTS[1:2], INPUTS[2:3], INPUTS[1:3]])
+def test_clean_records_take_the_short_cut(rows, inputs):
+    records = [CLEAN | {"x": None, "extra": [1]}, *[CLEAN] * (rows - 1)]
+    for source in (records, json.dumps(records).encode(), json.dumps({"rows": records}).encode(), CLEAN):
+        assert isinstance(RowReader(inputs, {}).open(source), ReadRows)
+        assert_both_agree(source, inputs)
+
+
+numbers = st.none() | st.floats() | st.integers() | st.sampled_from([-0.0, 2**53 + 1, 10**30, 10**400])
+words = st.sampled_from(
+    ["Oslo", " Oslo ", "", "none", "NA", "1.0", "3.5", "yes", "e\u0301", "1/2/2025", "n.v."]
+)
+anything = numbers | words | st.booleans() | st.text(max_size=3) | st.lists(st.integers(), max_size=1)
+changes = st.dictionaries(st.sampled_from([*CLEAN, "X", " x", "extra"]), anything, max_size=2)
+
+
+@settings(max_examples=300)
+@given(st.lists(changes, max_size=3), st.sampled_from([1, 9]), st.sampled_from([None] * 9 + ["x"]))
+def test_any_records_are_read_alike(changed, repeats, absent):
+    records = [
+        {key: cell for key, cell in (CLEAN | each).items() if key != absent} for each in changed
+    ] * repeats
+    assert_both_agree(records)
+    assert_both_agree(json.dumps({"rows": records}).encode())
+    assert_both_agree(json.dumps(records, ensure_ascii=False).encode())
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        b"-0",
+        b"-0.0",
+        b"1e999",
+        b"1e-999",
+        b"9007199254740993",
+        b"1" * 30,
+        b"0.1e1",
+        b'1, "x": 2',
+        b'1, "z": "\xff"',
+    ]
+    + [b'1, "z": ' + b"[" * depth + b"]" * depth for depth in (29, 30, 31, 32, 5000)],
+)
+def test_odd_json_is_read_alike(cell):
+    for body in (b'[{"x": %s}]', b'{"rows": [{"x": %s}]}', b'{"rows": [{"x": %s}], "dataset": "d"}'):
+        assert_both_agree(body % cell, INPUTS[1:2])
+
+
+def test_a_dict_of_columns_is_not_taken_for_a_record():
+    assert_both_agree({"city": ["Oslo"]}, INPUTS[2:3])
+    assert_both_agree({"city": np.array(["Oslo"]), "x": np.array([1.0])}, INPUTS[1:3])

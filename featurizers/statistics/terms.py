@@ -1,0 +1,94 @@
+"""Exact counts of terms: how often each occurs, and in how many documents."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from ..blocks import Floats, Ints, Sparse
+from ..entries import count_cells
+from ..limits import Limits
+from ..text.batch import slices, tokenize_all
+from ..text.counter import TermCounter
+from ..text.terms import Analyzer, distinct_words
+from . import Batch
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """For each feature of a block of counts. A missing count adds nothing."""
+
+    occurrences: Floats
+    documents: Ints
+
+    @classmethod
+    def of(cls, counts: Sparse) -> "Frequencies":
+        present, width = counts.data > 0, counts.shape[1]
+        values, indices = counts.data[present], counts.indices[present]
+        occurrences = np.bincount(indices, values, width).astype(np.float64, copy=False)
+        return cls(occurrences, np.bincount(indices, minlength=width))
+
+
+@dataclass(frozen=True)
+class FrequenciesOf:
+    """Of a sparse block of counts or, with a counter, of its terms in a column of texts."""
+
+    counter: TermCounter | None = None
+
+    def summarize(self, batch: Batch) -> Frequencies:
+        return Frequencies.of(batch.values if self.counter is None else self.counter(batch.values[0]))
+
+    def merge(self, earlier: Frequencies, later: Frequencies) -> Frequencies:
+        return Frequencies(earlier.occurrences + later.occurrences, earlier.documents + later.documents)
+
+
+@dataclass(frozen=True)
+class TermCounts:
+    positions: dict[str, int]  # of each term in `frequencies`, in that order
+    frequencies: Frequencies
+    lemmas: dict[str, str]  # of the tokens that were seen
+
+
+@dataclass(frozen=True)
+class TermCountsOf:
+    """Every term of one column of texts."""
+
+    name: str
+    analyzer: Analyzer
+    language: str | None  # of the lemmas
+    limits: Limits
+
+    def summarize(self, batch: Batch) -> TermCounts:
+        return reduce(self.merge, map(self._count, slices(batch.values[0].to_list())))
+
+    def merge(self, earlier: TermCounts, later: TermCounts) -> TermCounts:
+        positions = earlier.positions
+        places = np.array([positions.setdefault(term, len(positions)) for term in later.positions], np.intp)
+        self._check(len(positions))
+        old, new = earlier.frequencies, later.frequencies
+        added = (0, len(positions) - len(old.documents))
+        merged = Frequencies(np.pad(old.occurrences, added), np.pad(old.documents, added))
+        merged.occurrences[places] += new.occurrences
+        merged.documents[places] += new.documents
+        earlier.lemmas.update(later.lemmas)
+        return TermCounts(positions, merged, earlier.lemmas)
+
+    def _count(self, texts: list[str]) -> TermCounts:
+        tokens, lemmas = tokenize_all(texts), {}
+        if self.language is not None:
+            from ..text.lemmas import lemmas_of
+
+            lemmas = lemmas_of(set(tokens.words), self.language)
+        terms, codes, rows = distinct_words(replace(self.analyzer, lemmas=lemmas).terms_of_all(tokens))
+        self._check(len(terms))
+        frequencies = Frequencies.of(count_cells(rows, codes, len(texts), len(terms)))
+        return TermCounts({term: position for position, term in enumerate(terms)}, frequencies, lemmas)
+
+    def _check(self, terms: int) -> None:
+        self.limits.check(
+            "max_vocabulary",
+            terms,
+            f"The number of distinct terms in {self.name!r}",
+            "They are counted before `min_count` and `max_features` apply. Use shorter `ngrams`, "
+            "`stop_words`, `numbers: drop`, or fewer rows.",
+        )

@@ -1,0 +1,1 @@
+"""Counting and weighting the words of texts."""

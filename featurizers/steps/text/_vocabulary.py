@@ -1,0 +1,171 @@
+"""What `bag_of_words` and `tfidf` share: their options, and learning and counting a vocabulary."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ...blocks import Ints, Sparse, Strings, with_values
+from ...errors import FitError
+from ...notices import Report
+from ...pipeline.data import Data
+from ...statistics.terms import Frequencies, TermCountsOf
+from ...step import Feature, Output, Step, require
+from ...text.counter import TermCounter
+from ...text.terms import Analyzer, Numbers
+from ...text.tokenizer import tokenize
+
+_PROBED = 8
+
+NgramSize = Annotated[int, Field(ge=1, le=8)]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    terms: list[str]  # in the order of their code points
+    documents: Ints  # how many training texts have each
+    stop_words: list[str]
+    lemmas: dict[str, str]
+
+
+class VocabularyStep(Step):
+    min_count: int = Field(default=1, ge=1, description="Leave out terms that occur fewer times in all.")
+    min_documents: int = Field(default=1, ge=1, description="Leave out terms that are in fewer texts.")
+    max_features: int | None = Field(
+        default=None, ge=1, description="Keep this many of the commonest terms of each column."
+    )
+    ngrams: tuple[NgramSize, NgramSize] = Field(
+        default=(1, 1), description="The fewest and the most words of a term: [1, 2] adds pairs."
+    )
+    stop_words: list[str] | Literal["english"] | None = Field(
+        default=None, description='Words to leave out, or "english" for scikit-learn\'s list.'
+    )
+    lemmatize: str | None = Field(
+        default=None,
+        max_length=16,
+        description="A language code such as `en`: count each word under its dictionary form.",
+    )
+    numbers: Numbers = Field(
+        default="keep",
+        description="For tokens of digits alone. `magnitude` counts 100 to 999 as `1e2`, and so on.",
+    )
+    binary: bool = Field(default=False, description="Count a term at most once in a text.")
+
+    takes = frozenset({"text", "category"})
+
+    @model_validator(mode="after")
+    def _ngrams_rise(self) -> Self:
+        if self.ngrams[0] > self.ngrams[1]:
+            raise ValueError("`ngrams` is [fewest, most] words, so the first cannot be the larger")
+        return self
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type == "text"
+
+    def partition(self, features: Sequence[Feature]) -> list[list[int]]:
+        return [[position] for position in range(len(features))]
+
+    def counter(self, vocabulary: Vocabulary) -> TermCounter:
+        analyzer = Analyzer(self.ngrams, frozenset(vocabulary.stop_words), self.numbers, vocabulary.lemmas)
+        return TermCounter(analyzer, vocabulary.terms)
+
+    def _learn_vocabulary(self, data: Data) -> Vocabulary:
+        if self.lemmatize is not None:
+            from ...text.lemmas import check_language
+
+            check_language(self.lemmatize)
+        name, stop_words = data.names[0], self._stop_words()
+        analyzer = Analyzer(self.ngrams, frozenset(stop_words), self.numbers)
+        counts = data.compute(TermCountsOf(name, analyzer, self.lemmatize, data.limits))
+        if not counts.positions:
+            raise FitError(
+                f"{name!r} has no terms. A word has two or more letters or digits and is not a stop word, and "
+                f"a term needs {self.ngrams[0]} of them. For short codes, use one_hot.",
+                column=name,
+                code="no_terms",
+            )
+        seen, frequencies = list(counts.positions), counts.frequencies
+        candidates = sorted(self._frequent(frequencies).tolist(), key=seen.__getitem__)
+        chosen = self._commonest(np.array(candidates, dtype=np.intp), frequencies, name)
+        data.limits.check(
+            "max_features",
+            len(chosen),
+            f"The number of terms in {name!r}",
+            "Set `min_count` or `max_features`.",
+        )
+        terms = [seen[position] for position in chosen.tolist()]
+        lemmas = self._frozen_lemmas(terms, stop_words, counts.lemmas)
+        return Vocabulary(terms, frequencies.documents[chosen], stop_words, lemmas)
+
+    def _frequent(self, frequencies: Frequencies) -> Ints:
+        # The defaults leave out nothing, not even a feature of a block of counts that is always zero.
+        often = (frequencies.occurrences >= self.min_count) | (self.min_count == 1)
+        widely = (frequencies.documents >= self.min_documents) | (self.min_documents == 1)
+        return np.flatnonzero(often & widely)
+
+    def _commonest(self, candidates: Ints, frequencies: Frequencies, name: str) -> Ints:
+        """Up to `max_features` of the candidates, in their order. Ties go to the earlier."""
+        if not len(candidates):
+            raise FitError(
+                f"No term of {name!r} is common enough: the commonest occur {frequencies.occurrences.max():,.0f} "
+                f"times, and in {frequencies.documents.max():,} texts. Lower `min_count` or `min_documents`.",
+                column=name,
+                code="no_terms",
+            )
+        counts = (frequencies.documents if self.binary else frequencies.occurrences)[candidates]
+        return candidates[np.sort(np.argsort(-counts, kind="stable")[: self.max_features])]
+
+    def _stop_words(self) -> list[str]:
+        if isinstance(self.stop_words, str):
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            return sorted(ENGLISH_STOP_WORDS)
+        return sorted({token for entry in self.stop_words or () for token in tokenize(entry)})
+
+    def _frozen_lemmas(self, terms: list[str], stop_words: list[str], seen: dict[str, str]) -> dict[str, str]:
+        """Every form that bears on a count: from training, and from the dictionary for texts yet to come."""
+        if self.lemmatize is None:
+            return {}
+        from ...text.lemmas import forms_of, lemmas_of
+
+        words = {word for term in terms for word in term.split(" ")}
+        wanted = words.union(stop_words)
+        lemmas = lemmas_of(forms_of(wanted, self.lemmatize) | words, self.lemmatize) | seen
+        return {form: lemma for form, lemma in sorted(lemmas.items()) if lemma in wanted or form in words}
+
+    def _compile_counts(self, vocabulary: Vocabulary, name: str) -> Callable[[list[Strings], Report], Sparse]:
+        counter, binary = self.counter(vocabulary), self.binary
+        detail = f"{name!r} has a text with no term that the version knows. Its features are all zero."
+
+        def count(block: list[Strings], report: Report) -> Sparse:
+            counts = counter(block[0])
+            unmatched = counts.indptr[1:] == counts.indptr[:-1]
+            if np.count_nonzero(unmatched):
+                rows = np.flatnonzero(unmatched)
+                written = [bool(text and not text.isspace()) for text in block[0].take(rows).to_list()]
+                report.add("no_known_terms", name, rows[written], detail)
+            return with_values(counts, np.ones(len(counts.data))) if binary else counts
+
+        return count
+
+
+def term_outputs(vocabulary: Vocabulary, indicator: bool = False) -> list[Output]:
+    return [Output("expanded", 0, f":{term}", "sparse", indicator) for term in vocabulary.terms]
+
+
+def check_vocabulary(vocabulary: Vocabulary) -> None:
+    terms = vocabulary.terms
+    require(
+        terms and all(a < b for a, b in pairwise(["", *terms])), "there are terms, in order and each once"
+    )
+    require(vocabulary.documents.shape == (len(terms),), "each term has its count of documents")
+
+
+def probe_of(vocabulary: Vocabulary) -> str:
+    """Some terms, the first of them twice, and some stop words and forms."""
+    lists = [vocabulary.terms, vocabulary.stop_words, list(vocabulary.lemmas)]
+    spread = [word for words in lists for word in words[:: len(words) // _PROBED + 1]]
+    return " ".join([vocabulary.terms[0].upper(), *spread])

@@ -1,0 +1,55 @@
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Floats, Form, Strings
+from ...notices import Report
+from ...pipeline.data import Data
+from ...step import ColumnStep, Feature, Inputs, Kernel, NoState, Output
+from ...text.tokenizer import to_nfc, tokenize
+
+
+class TextLength(ColumnStep):
+    """Add each text's length as `<column>_<name>`. The text stays, for a later step such as `tfidf`.
+
+    Tokens are those of `bag_of_words`, known or not. Characters are Unicode code points in NFC, so `é` is one
+    however it was typed. A missing text has length 0.
+
+    >>> rows = [{"note": "Good tea, good price"}, {"note": None}]
+    >>> featurizer = fit(rows, steps=[{"kind": "text_length", "columns": ["note"]}])
+    >>> featurizer.feature_names, featurizer.transform(rows).tolist()
+    (['note_text_length'], [[4.0], [0.0]])
+    """
+
+    kind: Literal["text_length"] = "text_length"
+    unit: Literal["tokens", "characters"] = Field(default="tokens", description="What to count.")
+    keep: bool = Field(default=True, description="Keep the text for later steps.")
+
+    example = {"kind": "text_length", "columns": ["review"]}
+    takes = frozenset({"text", "category"})
+    always_finite = True
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("strings",)
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type == "text"
+
+    def fit(self, data: Data) -> NoState:
+        return NoState()
+
+    def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
+        return [Output("replaced", position) for position in range(len(inputs))]
+
+    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+        units = tokenize if self.unit == "tokens" else to_nfc
+
+        def lengths(column: Strings) -> Floats:
+            return column.per_row(np.array([len(units(text or "")) for text in column.values], np.float64))
+
+        def measure(block: list[Strings], report: Report) -> Floats:
+            return np.array([lengths(column) for column in block])
+
+        return measure

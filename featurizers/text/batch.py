@@ -1,0 +1,74 @@
+"""Tokenizes many texts at once, with Python's work done once a distinct word and not once a token."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..blocks import Ints
+from ..entries import spans
+from .tokenizer import ASCII_FOLDING, tokenize
+
+_SLICE_CHARACTERS = 1 << 23  # bounds the memory of the arrays below
+
+
+class Occurrences(NamedTuple):
+    """Words in the order of the texts: occurrence i is `words[codes[i]]`, in the text `rows[i]`.
+
+    `words` may hold repeats. An empty word stands for nothing.
+    """
+
+    words: list[str]
+    codes: Ints
+    rows: Ints
+
+
+def slices(texts: Sequence[str | None]) -> Iterator[list[str]]:
+    """The texts in one or more runs of bounded size. A missing text is empty."""
+    filled = [text or "" for text in texts]
+    runs = np.cumsum(np.fromiter(map(len, filled), np.int64, len(filled))) // _SLICE_CHARACTERS
+    cuts = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(filled)]
+    return (filled[start:end] for start, end in pairwise(cuts))
+
+
+def tokenize_all(texts: Sequence[str]) -> Occurrences:
+    """What `tokenize` gives for each text. No token spans an ASCII separator, so the texts are cut there first.
+
+    >>> words, codes, rows = tokenize_all(["To be", "", "or—to be"])
+    >>> [words[code] for code in codes], rows.tolist()
+    (['to', 'be', 'or', 'to', 'be'], [0, 0, 2, 2, 2])
+    """
+    pieces, codes, rows = _pieces(texts)
+    if all(map(str.isascii, pieces)):
+        return Occurrences([piece if len(piece) > 1 else "" for piece in pieces], codes, rows)
+    tokens = [[piece] if len(piece) > 1 and piece.isascii() else tokenize(piece) for piece in pieces]
+    sizes = np.fromiter(map(len, tokens), np.intp, len(tokens))
+    members, owners = spans((np.cumsum(sizes) - sizes)[codes], sizes[codes])
+    return Occurrences([token for each in tokens for token in each], members, rows[owners])
+
+
+def _pieces(texts: Sequence[str]) -> Occurrences:
+    """The runs between ASCII separators, with ASCII in lower case."""
+    import pyarrow as pa  # only batches pay for this import
+
+    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    joined = b" ".join([b"", *encoded, b""]).translate(ASCII_FOLDING)
+    filled = np.frombuffer(joined, np.uint8) != ord(" ")
+    begins = np.zeros(len(joined) + 1, dtype=bool)
+    np.greater(filled[1:], filled[:-1], out=begins[1:-1])
+    begins[-1] = True
+    offsets = np.flatnonzero(begins).astype(np.int64, copy=False)
+    count = len(offsets) - 1
+    if not count:
+        return Occurrences([], offsets[:0], offsets[:0])
+    # Each piece keeps the spaces after it, so Arrow can number the pieces where they lie.
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
+    numbered = pa.Array.from_buffers(pa.large_binary(), count, buffers).dictionary_encode()
+    _, ends, data = numbered.dictionary.buffers()
+    size = int(np.frombuffer(ends, np.int64)[len(numbered.dictionary)])
+    distinct = data[:size].to_pybytes().decode(errors="surrogatepass")
+    codes = np.frombuffer(numbered.indices.buffers()[1], np.int32, count).astype(np.intp)
+    text_ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+    rows = np.repeat(np.arange(len(texts)), np.diff(offsets.searchsorted(text_ends), prepend=0))
+    return Occurrences(list(filter(None, distinct.split(" "))), codes, rows)

@@ -1,0 +1,62 @@
+"""Counts the terms of a frozen vocabulary in texts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from ..blocks import Sparse, Strings, csr, join_rows
+from ..entries import count_cells
+from .batch import slices, tokenize_all
+from .terms import Analyzer
+
+# Below about this many characters, the fixed cost of the arrays outweighs a loop over the tokens.
+_FEW_CHARACTERS = 6000
+_FEW_TEXTS = 48
+
+
+class TermCounter:
+    """A function from a column of texts to a sparse block of counts.
+
+    >>> TermCounter(Analyzer(), ["be", "or"])(Strings(["to be or not to be", None])).toarray().tolist()
+    [[2.0, 1.0], [0.0, 0.0]]
+    """
+
+    def __init__(self, analyzer: Analyzer, terms: Sequence[str]) -> None:
+        self.analyzer = analyzer
+        self.positions = {term: position for position, term in enumerate(terms)}
+
+    def __call__(self, column: Strings) -> Sparse:
+        if column.codes is not None and len(column.values) > len(column.codes):
+            column = Strings(column.to_list())
+        texts = column.values
+        if len(texts) <= _FEW_TEXTS and sum(map(len, filter(None, texts))) <= _FEW_CHARACTERS:
+            counts = self._count_few(texts)
+        else:
+            counts = join_rows([self._count_many(each) for each in slices(texts)])
+        return counts if column.codes is None else counts[column.codes]
+
+    def _count_few(self, texts: Sequence[str | None]) -> Sparse:
+        indices: list[int] = []
+        values: list[int] = []
+        indptr = [0]
+        for text in texts:
+            counts = Counter(map(self.positions.get, self.analyzer.terms(text or ""), repeat(-1)))
+            counts.pop(-1, None)
+            known = sorted(counts)
+            indices += known
+            values += map(counts.__getitem__, known)
+            indptr.append(len(indices))
+        return csr(
+            np.array(values, dtype=np.float64),
+            np.array(indices, dtype=np.int32),
+            np.array(indptr, dtype=np.int32),
+            len(self.positions),
+        )
+
+    def _count_many(self, texts: list[str]) -> Sparse:
+        terms, codes, rows = self.analyzer.terms_of_all(tokenize_all(texts))
+        positions = np.fromiter(map(self.positions.get, terms, repeat(-1)), np.int32, len(terms)).take(codes)
+        known = np.flatnonzero(positions >= 0)
+        return count_cells(rows.take(known), positions.take(known), len(texts), len(self.positions))

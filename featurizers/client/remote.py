@@ -1,0 +1,189 @@
+"""One version on the service."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from ..blocks import Block, join_rows
+from ..featurizer import Featurizer
+from ..files import replacing
+from ..notices import Notice
+from ..table import Input
+from .drivers import AsyncDriver, Driver
+from .errors import ServiceError
+from .flow import Call, Flow, Json, R, Warn, fetch, operation, route
+from .replies import arrow_features, arrow_table, merge_warnings, read_features
+from .tables import ARROW, JSON, Body, row_bodies
+
+Policy = Literal["error", "missing"]
+
+_BATCH_CELLS = 2_000_000
+_MOST_SPARSE_ROWS = 10_000
+_JSON_REPLY_CELLS = 100_000  # up to here JSON is quick enough, and it has the warnings in full
+
+
+class _Remote:
+    """A version that is pinned: an alias that moves later does not move this. `document` is all that is known."""
+
+    def __init__(self, document: Json) -> None:
+        self.document = document
+        self.name: str = document["featurizer"]
+        self.version: int = document["version"]
+        self.ref = f"{self.name}@{self.version}"
+        self.fingerprint: str = document["fingerprint"]
+        self.feature_names: list[str] = document["features"]
+        self.sparse: bool = document["sparse"]
+        self.inputs: list[Json] = document["inputs"]
+        self.input_schema: Json = document["input_schema"]
+        self.spec: Json = document["spec"]
+        self.unused_columns: list[str] = document["unused_columns"]
+        self.warnings: list[Notice] = document["warnings"]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.ref}: {len(self.inputs)} inputs, {self._width} features>"
+
+    @operation
+    def transform(
+        self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error", batch_rows: int | None = None
+    ) -> Flow[Any]:
+        """What `Featurizer.transform` gives, from the service. Tables go in batches; a file goes whole."""
+        if batch_rows is not None and batch_rows < 1:
+            raise ValueError("`batch_rows` must be at least 1.")
+        cells = sum(column.width for column in self._inputs) + (0 if self.sparse else self._width)
+        most = min(_BATCH_CELLS // cells + 1, _MOST_SPARSE_ROWS if self.sparse else _BATCH_CELLS)
+        bodies = row_bodies(rows, self._inputs, batch_rows or most)
+        blocks: list[Block] = []
+        warnings: dict[Any, Notice] = {}
+        done = 0
+        while (body := (yield from _quickly(_is_few(rows), next, bodies, None))) is not None:
+            try:
+                block, notices = yield from self._transform_body(body, absent=absent, invalid=invalid)
+            except ServiceError as error:
+                raise _renumbered(error, done) from None
+            merge_warnings(warnings, notices, done)
+            blocks.append(block)
+            done += block.shape[0]
+        yield Warn(list(warnings.values()))
+        if len(blocks) == 1:
+            return blocks[0]
+        return join_rows(blocks) if self.sparse else np.concatenate(blocks)
+
+    @operation
+    def training_set(self) -> Flow[tuple[Any, Any]]:
+        """The features and labels to train a model on. The labels are None if the fit had no target."""
+        params = {"format": "sparse"} if self.sparse else {}
+        call = Call("GET", self._route("training-set"), params, {"Accept": ARROW}, patient=True)
+        table = arrow_table((yield call))
+        features = yield partial(arrow_features, table, self._width, self.sparse)
+        return features, None if self.spec["target"] is None else table.column(0).to_numpy()
+
+    @operation
+    def parameters(self) -> Flow[Json]:
+        """What each step learned."""
+        return fetch(Call("GET", self._route("parameters")))
+
+    @operation
+    def download(self) -> Flow[Featurizer]:
+        """The version as a local `Featurizer`, which needs no network."""
+        response = yield Call("GET", self._route("artifact"))
+        featurizer: Featurizer = yield partial(Featurizer, response.content)
+        return featurizer
+
+    @operation
+    def export(self, path: str | os.PathLike[str]) -> Flow[None]:
+        """Write the version as one file, for `featurizers.load` or another service."""
+        response = yield Call("GET", self._route("artifact"))
+        with replacing(path) as file:
+            yield partial(file.write, response.content)
+
+    @operation
+    def diff(self, against: str) -> Flow[Json]:
+        """What changed from the version `against` to this one."""
+        return fetch(Call("GET", self._route("diff"), {"against": against}))
+
+    @operation
+    def drift(self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error") -> Flow[Json]:
+        """Compare rows, all in one request, with the training profile."""
+        body: Body = yield partial(next, row_bodies(rows, self._inputs, None))
+        params, headers = {"absent": absent, "invalid": invalid}, {"Content-Type": body.content_type}
+        return (yield from fetch(Call("POST", self._route("drift"), params, headers, body.content)))
+
+    @property
+    def _width(self) -> int:
+        return len(self.feature_names)
+
+    @cached_property
+    def _inputs(self) -> list[Input]:
+        # A newer service may say more about an input than this release knows.
+        return [Input(name=each["name"], type=each["type"], length=each["length"]) for each in self.inputs]
+
+    def _route(self, action: str) -> str:
+        return route("featurizers", self.ref, action)
+
+    def _transform_body(self, body: Body, **policies: str) -> Flow[tuple[Block, list[Notice]]]:
+        few = body.rows is not None and body.rows * (1 if self.sparse else self._width) <= _JSON_REPLY_CELLS
+        params = {key: value for key, value in policies.items() if value != "error"}
+        params |= {"expect": self.fingerprint} | ({"format": "sparse"} if self.sparse else {})
+        params |= {"names": "false"} if few else {}
+        headers = {"Content-Type": body.content_type, "Accept": JSON if few else ARROW}
+        response = yield Call("POST", self._route("transform"), params, headers, body.content)
+        small = len(response.content) < 1 << 16
+        return (yield from _quickly(small, read_features, response, self._width, self.sparse))
+
+
+class RemoteFeaturizer(_Remote):
+    """What `Client.get`, `fit` and `import_version` give: one version, pinned."""
+
+    def __init__(self, document: Json, driver: Driver) -> None:
+        super().__init__(document)
+        self._driver = driver
+
+    def _run(self, flow: Flow[R]) -> R:
+        return self._driver.run(flow)
+
+
+class AsyncRemoteFeaturizer(_Remote):
+    """What `AsyncClient.get`, `fit` and `import_version` give: one version, pinned."""
+
+    def __init__(self, document: Json, driver: AsyncDriver) -> None:
+        super().__init__(document)
+        self._driver = driver
+
+    async def _run_async(self, flow: Flow[R]) -> R:
+        return await self._driver.run(flow)
+
+
+def _is_few(rows: Any) -> bool:
+    return (isinstance(rows, list | tuple) and len(rows) <= 100) or (
+        isinstance(rows, dict) and _is_flat(rows)
+    )
+
+
+def _is_flat(record: dict[Any, Any]) -> bool:
+    return any(isinstance(cell, str | int | float | None) for cell in record.values())
+
+
+def _quickly(small: bool, work: Callable[..., R], *arguments: Any) -> Flow[R]:
+    """Small work costs less than a trip to a thread."""
+    return work(*arguments) if small else (yield partial(work, *arguments))
+
+
+def _renumbered(error: ServiceError, first_row: int) -> ServiceError:
+    """The service counts rows from the start of its batch."""
+    if not first_row or not any("row" in fault for fault in error.errors):
+        return error
+
+    def moved(text: str, row: int) -> str:
+        return re.sub(rf"\b([Rr]ow) {row}\b", rf"\1 {row + first_row}", text, count=1)
+
+    faults = [
+        {**each, "row": each["row"] + first_row, "detail": moved(each["detail"], each["row"])}
+        for each in error.errors
+        if "row" in each
+    ]
+    detail = moved(error.detail, error.errors[0].get("row", 0))
+    return ServiceError({**error.problem, "detail": detail, "errors": faults})

@@ -1,0 +1,319 @@
+"""The service's routes as methods."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import httpx
+
+from ..featurizer import Featurizer
+from ..formats.options import ReadOptions
+from .drivers import AsyncDriver, Driver, http_options
+from .errors import ServiceError
+from .flow import (
+    Call,
+    Flow,
+    Json,
+    Progress,
+    R,
+    Warn,
+    change,
+    every_item,
+    fetch,
+    given,
+    idempotency,
+    job_result,
+    operation,
+    route,
+    start_job,
+)
+from .remote import AsyncRemoteFeaturizer, RemoteFeaturizer
+from .tables import dump_json, upload_body
+
+Pinned = TypeVar("Pinned", RemoteFeaturizer, AsyncRemoteFeaturizer)
+Steps = Sequence[Mapping[str, Any]]
+
+DEFAULT_TIMEOUT = httpx.Timeout(60.0, connect=5.0)
+
+
+class _Routes(Generic[Pinned]):
+    def _pinned(self, document: Json) -> Pinned:
+        raise NotImplementedError
+
+    @operation
+    def get(self, ref: str, *, expect: str | None = None) -> Flow[Pinned]:
+        """Pin the version that `ref` names now. With `expect`, refuse one of any other fingerprint."""
+        if "@" not in ref:
+            detail = f"Name a version: {ref}@1, {ref}@latest, or an alias such as {ref}@production."
+            raise ServiceError({"status": 422, "code": "version_required", "detail": detail})
+        document = yield from fetch(Call("GET", route("featurizers", ref)))
+        if expect not in (None, document["fingerprint"]):
+            detail = f"{ref} has the fingerprint {document['fingerprint']}, and not {expect}."
+            raise ServiceError({"status": 409, "code": "fingerprint_mismatch", "detail": detail})
+        return self._pinned(document)
+
+    @operation
+    def upload(
+        self,
+        /,
+        table: Any,
+        *,
+        name: str | None = None,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Json]:
+        """Store a table or a file as a dataset. `options` are the reader's, such as `types`."""
+        dataset = yield from _upload(table, name, options, progress, idempotency_key)
+        yield Warn(dataset["warnings"])
+        return dataset
+
+    @operation
+    def fit(
+        self,
+        /,
+        name: str,
+        table: Any = None,
+        steps: Steps | None = None,
+        target: str | None = None,
+        *,
+        refit: str | None = None,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Pinned]:
+        """Fit the next version of `name` on `table`, or on a stored `dataset`, and wait for it.
+
+        `refit` is the ref of a version whose spec to start from. `options` are the other keys of a fit spec.
+        """
+        spec = {**options, **given(steps=steps, target=target, **{"from": refit})}
+        job = yield from _submit(route("featurizers", name, "fit"), table, spec, progress, idempotency_key)
+        document = yield from job_result(job, progress)
+        yield Warn(document["warnings"])
+        return self._pinned(document)
+
+    @operation
+    def start_fit(
+        self,
+        /,
+        name: str,
+        table: Any = None,
+        steps: Steps | None = None,
+        target: str | None = None,
+        *,
+        refit: str | None = None,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Json]:
+        """As `fit`, but gives the job at once."""
+        spec = {**options, **given(steps=steps, target=target, **{"from": refit})}
+        return _submit(route("featurizers", name, "fit"), table, spec, progress, idempotency_key)
+
+    @operation
+    def evaluate(
+        self,
+        /,
+        table: Any = None,
+        target: str | None = None,
+        *,
+        test: Any = None,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Json]:
+        """Cross-validate pipelines. `options` are `candidates`, `models`, `folds`, `dataset` and the like."""
+        if test is not None:
+            key = idempotency_key and f"{idempotency_key}-test"
+            options["test_dataset"] = (yield from _upload(test, None, _reading(options), progress, key))["id"]
+        request = {**options, **given(target=target)}
+        job = yield from _submit(route("evaluations"), table, request, progress, idempotency_key)
+        return (yield from job_result(job, progress))
+
+    @operation
+    def import_version(
+        self,
+        name: str,
+        source: Featurizer | str | os.PathLike[str] | bytes,
+        *,
+        idempotency_key: str | None = None,
+    ) -> Flow[Pinned]:
+        """Store a local featurizer or an exported file as the next version of `name`."""
+        content = source.to_bytes() if isinstance(source, Featurizer) else source
+        body = content if isinstance(content, bytes) else Path(content)
+        headers = {"Content-Type": "application/octet-stream", **idempotency(idempotency_key)}
+        call = Call("POST", route("featurizers", name, "import"), headers=headers, body=body)
+        return self._pinned((yield from fetch(call)))
+
+    @operation
+    def featurizers(self) -> Flow[list[Json]]:
+        return every_item(route("featurizers"))
+
+    @operation
+    def versions(self, name: str) -> Flow[list[Json]]:
+        return every_item(route("featurizers", name, "versions"))
+
+    @operation
+    def delete_version(self, ref: str) -> Flow[None]:
+        yield Call("DELETE", route("featurizers", ref), repeatable=False)
+
+    @operation
+    def aliases(self, name: str) -> Flow[list[Json]]:
+        return every_item(route("featurizers", name, "aliases"))
+
+    @operation
+    def set_alias(
+        self, name: str, alias: str, version: int, *, expected_version: int | None = None
+    ) -> Flow[Json]:
+        """Point an alias at a version. With `expected_version`, only if that is where it points now."""
+        move = given(version=version, expected_version=expected_version)
+        return change("PUT", route("featurizers", name, "aliases", alias), move)
+
+    @operation
+    def rollback(self, name: str, alias: str, *, expected_version: int) -> Flow[Json]:
+        """Undo the alias's last move, if it still points at `expected_version`."""
+        path = route("featurizers", name, "aliases", alias, "rollback")
+        return change("POST", path, {"expected_version": expected_version})
+
+    @operation
+    def alias_history(self, name: str, alias: str) -> Flow[list[Json]]:
+        return every_item(route("featurizers", name, "aliases", alias, "history"))
+
+    @operation
+    def delete_alias(self, name: str, alias: str) -> Flow[None]:
+        yield Call("DELETE", route("featurizers", name, "aliases", alias), repeatable=False)
+
+    @operation
+    def datasets(self) -> Flow[list[Json]]:
+        return every_item(route("datasets"))
+
+    @operation
+    def dataset(self, dataset_id: str) -> Flow[Json]:
+        return fetch(Call("GET", route("datasets", dataset_id)))
+
+    @operation
+    def delete_dataset(self, dataset_id: str) -> Flow[None]:
+        yield Call("DELETE", route("datasets", dataset_id), repeatable=False)
+
+    @operation
+    def jobs(self) -> Flow[list[Json]]:
+        return every_item(route("jobs"))
+
+    @operation
+    def job(self, job_id: str) -> Flow[Json]:
+        return fetch(Call("GET", route("jobs", job_id)))
+
+    @operation
+    def wait(self, job_id: str, *, progress: Progress | None = None) -> Flow[Json]:
+        """The job's result, once it has one. A job that fails or is cancelled raises `ServiceError`."""
+        job = yield from fetch(Call("GET", route("jobs", job_id)))
+        return (yield from job_result(job, progress))
+
+    @operation
+    def cancel(self, job_id: str) -> Flow[Json]:
+        return fetch(Call("POST", route("jobs", job_id, "cancel"), repeatable=False))
+
+    @operation
+    def steps(self) -> Flow[list[Json]]:
+        """The kinds of step that the service has, each with its schema and an example."""
+        return every_item(route("steps"))
+
+
+class Client(_Routes[RemoteFeaturizer]):
+    """A connection to the service, which threads may share.
+
+    `url` and `api_key` default to FEATURIZERS_URL and FEATURIZERS_API_KEY. `timeout` is in seconds, for each
+    wait on the network. `retries` counts further attempts, made only where repeating a call is safe. `options`
+    go to `httpx.Client`: `verify`, `proxy`, `headers`, ...
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | httpx.Timeout | None = DEFAULT_TIMEOUT,
+        retries: int = 3,
+        **options: Any,
+    ) -> None:
+        self._driver = Driver(httpx.Client(**http_options(url, api_key, timeout, options)), retries)
+
+    def _run(self, flow: Flow[R]) -> R:
+        return self._driver.run(flow)
+
+    def _pinned(self, document: Json) -> RemoteFeaturizer:
+        return RemoteFeaturizer(document, self._driver)
+
+    def close(self) -> None:
+        self._driver.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Routes[AsyncRemoteFeaturizer]):
+    """`Client` for asyncio: the same arguments, and the same methods as coroutines."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | httpx.Timeout | None = DEFAULT_TIMEOUT,
+        retries: int = 3,
+        **options: Any,
+    ) -> None:
+        self._driver = AsyncDriver(httpx.AsyncClient(**http_options(url, api_key, timeout, options)), retries)
+
+    async def _run_async(self, flow: Flow[R]) -> R:
+        return await self._driver.run(flow)
+
+    def _pinned(self, document: Json) -> AsyncRemoteFeaturizer:
+        return AsyncRemoteFeaturizer(document, self._driver)
+
+    async def aclose(self) -> None:
+        await self._driver.http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *raised: object) -> None:
+        await self.aclose()
+
+
+def _reading(options: Json) -> Json:
+    return {key: value for key, value in options.items() if key in ReadOptions.model_fields}
+
+
+def _upload(
+    table: Any, name: str | None, options: Json, progress: Progress | None, key: str | None
+) -> Flow[Json]:
+    if unknown := options.keys() - ReadOptions.model_fields.keys():
+        raise TypeError(f"{min(unknown)!r} is not an option of the reader.")
+    params = {
+        option: value if isinstance(value, str) else dump_json(value).decode()
+        for option, value in given(**options).items()
+    }
+    name = name or (Path(table).name if isinstance(table, str | os.PathLike) else None)
+    with ExitStack() as stack:
+        body = yield partial(stack.enter_context, upload_body(table))
+        headers = {"Content-Type": body.content_type, **idempotency(key)}
+        params |= given(name=name)
+        call = Call("POST", route("datasets"), params, headers, body.content, progress=progress, patient=True)
+        return (yield from fetch(call))
+
+
+def _submit(path: str, table: Any, request: Json, progress: Progress | None, key: str | None) -> Flow[Json]:
+    """Upload the table, if there is one, and start a job on it."""
+    if table is not None:
+        if "dataset" in request:
+            raise TypeError("Give a table or a `dataset`, not both.")
+        dataset = yield from _upload(table, None, _reading(request), progress, key and f"{key}-table")
+        request = {**request, "dataset": dataset["id"]}
+    return (yield from start_job(path, request, key))

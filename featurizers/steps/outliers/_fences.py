@@ -1,0 +1,34 @@
+"""What the per-column rules share: a lower and an upper fence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...blocks import Floats
+from ...step import ColumnStep, Inputs, Kernel, require
+
+
+@dataclass(frozen=True)
+class Fences:
+    """A side without a fence is infinite, and null in the parameters."""
+
+    lower: Floats
+    upper: Floats
+
+
+class Fencing(ColumnStep):
+    """Clips to the fences, unless a kind does something else with them."""
+
+    always_finite = True
+
+    def compile(self, state: Fences, inputs: Inputs) -> Kernel:
+        lower, upper = state.lower[:, None], state.upper[:, None]
+        # np.maximum would choose between -0.0 and 0.0 by the shape of the batch.
+        return lambda block, report: np.where(block < lower, lower, np.where(block > upper, upper, block))
+
+    def check(self, state: Fences, inputs: Inputs) -> None:
+        lower, upper = state.lower, state.upper
+        require(lower.ndim == upper.ndim == 1, "each column has two fences")
+        require(
+            ((lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all(), "some value is inside the fences"
+        )

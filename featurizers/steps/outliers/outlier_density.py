@@ -1,0 +1,71 @@
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Floats
+from ...models.distances import reduce_distances
+from ...models.standard import Units, require_shapes
+from ...pipeline.data import Data
+from ...step import require
+from ._score import OutlierScore, Score, Scored, log_sum_exp, without_own_point
+
+_LEAST_BANDWIDTH = 1e-6
+
+
+@dataclass(frozen=True)
+class Kernels:
+    points: Floats
+    bandwidth: float
+
+
+class OutlierDensity(OutlierScore):
+    """The negative log of a Gaussian kernel density estimate.
+
+    Adds `<name>:score` and `<name>:flag`. It standardizes the columns. **The version stores a sample of up to
+    `max_rows` training rows.**
+
+    Unlike scikit-learn, a stored row is scored without its own kernel. With it, training rows would look far
+    more ordinary than new ones, and most new rows of a wide table would be flagged.
+
+    >>> featurizer = fit({"x": [1, 2, 2, 3]}, steps=[{"kind": "outlier_density", "keep": False}])
+    >>> featurizer.transform({"x": [2.1, 7]}).round(1).tolist()
+    [[1.2, 0.0], [29.9, 1.0]]
+    """
+
+    kind: Literal["outlier_density"] = "outlier_density"
+    bandwidth: float | None = Field(
+        default=None,
+        ge=_LEAST_BANDWIDTH,
+        le=1e6,
+        description="Each kernel's deviation, in standard units. Left out: Scott's rule.",
+    )
+    max_rows: int = Field(default=5000, ge=2, le=50_000, description="The size of the sample.")
+
+    example = {"kind": "outlier_density", "columns": ["age", "income", "height"]}
+
+    def fit(self, data: Data) -> Scored[Kernels]:
+        sample = self.sample(data, self.max_rows)
+        width, count = sample.block.shape
+        return self.with_threshold(
+            sample, Kernels(sample.rows, self.bandwidth or count ** (-1 / (width + 4)))
+        )
+
+    def compile_score(self, model: Kernels) -> Score:
+        points, variance = np.asfortranarray(model.points), model.bandwidth**2
+        count, width = points.shape
+        log_volume = math.log(count) + width / 2 * math.log(2 * math.pi * variance)
+
+        def score(squared: Floats) -> Floats:
+            return log_volume - log_sum_exp(without_own_point(squared) * (-0.5 / variance))
+
+        return lambda block: reduce_distances(block, points, score)
+
+    def explain_model(self, model: Kernels, units: Units) -> dict[str, Any]:
+        return {"stored_rows": len(model.points), "bandwidth": model.bandwidth}
+
+    def check_model(self, model: Kernels, width: int) -> None:
+        require_shapes((model.points, (len(model.points), width)))
+        require(_LEAST_BANDWIDTH <= model.bandwidth < math.inf, "the bandwidth is positive")

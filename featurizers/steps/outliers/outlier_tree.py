@@ -1,0 +1,63 @@
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...models.trees import Trees, compile_leaf_sum
+from ...pipeline.data import Data
+from ._leaves import LeafScore, ValuedTrees
+from ._score import Score, Scored, fitting_model
+
+_SAMPLE_ROWS = 20_000
+_LEAST_NOISE_ROWS = 2000
+_MARGIN = 1.0  # how far the noise reaches beyond the training range, in deviations
+
+
+class OutlierTree(LeafScore):
+    """How rare training rows are in the row's leaf of one decision tree, for the size of that leaf.
+
+    Adds `<name>:score` and `<name>:flag`. The tree learns to tell a sample of up to 20,000 standardized rows from
+    uniform noise, which fills their range and one deviation more on each side. The score is the log of the
+    leaf's share of the noise over its share of the rows, with one added to both counts.
+
+    It is the coarsest of the scores, and the cheapest. The rows of one leaf tie, so the flag can mark fewer than
+    `contamination` of them.
+
+    >>> featurizer = fit({"x": [0, 1, 2, 20, 21, 22] * 9}, steps=[{"kind": "outlier_tree", "keep": False}])
+    >>> featurizer.transform({"x": [1, 11, 21]})[:, 1].tolist()
+    [0.0, 1.0, 0.0]
+    """
+
+    kind: Literal["outlier_tree"] = "outlier_tree"
+    max_depth: int = Field(default=12, ge=1, le=64, description="The most tests from the root to a leaf.")
+    min_samples_leaf: int = Field(
+        default=10, ge=1, le=_SAMPLE_ROWS, description="The fewest points in a leaf, the noise included."
+    )
+
+    example = {"kind": "outlier_tree", "columns": ["age", "income", "height"]}
+
+    def fit(self, data: Data) -> Scored[ValuedTrees]:
+        from sklearn.tree import DecisionTreeClassifier
+
+        sample = self.sample(data, _SAMPLE_ROWS)
+        rows = sample.rows
+        shape = (max(len(rows), _LEAST_NOISE_ROWS), rows.shape[1])
+        data.check_matrix(shape[0], "rows of noise")
+        random = np.random.default_rng(data.seed)
+        noise = random.uniform(rows.min(axis=0) - _MARGIN, rows.max(axis=0) + _MARGIN, shape)
+        tree = DecisionTreeClassifier(
+            max_depth=self.max_depth,
+            min_samples_leaf=self.min_samples_leaf,
+            class_weight="balanced",
+            random_state=data.seed,
+        )
+        with fitting_model():
+            tree.fit(np.concatenate([rows, noise]), np.repeat([0, 1], [len(rows), len(noise)]))
+        of_rows, of_noise = (
+            (np.bincount(tree.apply(each), minlength=tree.tree_.node_count) + 1) / len(each)
+            for each in (rows, noise)
+        )
+        return self.with_threshold(sample, ValuedTrees(Trees.of([tree]), np.log(of_noise / of_rows)))
+
+    def compile_score(self, model: ValuedTrees) -> Score:
+        return compile_leaf_sum(model.trees, model.values)

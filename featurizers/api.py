@@ -42,7 +42,12 @@ def fit(
         return fit_table(opened, spec, datasets)
 
 
-def fit_table(table: Table, spec: FitSpec, datasets: Mapping[str, Any] | None = None) -> Featurizer:
+def fit_table(
+    table: Table,
+    spec: FitSpec,
+    datasets: Mapping[str, Any] | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> Featurizer:
     """`fit`, for a table that is read and a spec that is parsed."""
     from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
 
@@ -55,7 +60,7 @@ def fit_table(table: Table, spec: FitSpec, datasets: Mapping[str, Any] | None = 
                 )
             return stack.enter_context(open_training_table(datasets[name]))
 
-        version = fit_version(table, spec, datasets=open_other)
+        version = fit_version(table, spec, datasets=open_other, progress=progress)
     emit(version.warnings, stacklevel=4)
     return load(dump_version(version, LIBRARY_LIMITS))
 

@@ -1,6 +1,6 @@
 """Compares candidate pipelines by how well models do on rows that no step has seen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -24,6 +24,7 @@ def evaluate(
     test: Any = None,
     datasets: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    progress: Callable[[float, str], None] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Cross-validate candidate pipelines, each fitted whole inside every fold, or score them once on `test`.
@@ -31,6 +32,7 @@ def evaluate(
     `candidates` maps names to fit specs or lists of steps. `options` are `task`, `ignore` and the reader's.
     `jobs` is the number of processes: -1 for one a core, and left out, several only if the folds are slow.
     It changes no result. A candidate that fails has an `error` in place of its measures.
+    `progress` is called with the share that is done and what is being done.
 
     >>> rows = [{"size": size, "kind": "big" if size > 5 else "small"} for size in (1, 2, 3, 7, 8, 9)]
     >>> reply = evaluate(rows, "kind", candidates={"scaled": [{"kind": "standardize"}]}, folds=3)
@@ -68,6 +70,7 @@ def evaluate(
             datasets=open_other,
             limits=LIBRARY_LIMITS,
             jobs=jobs,
+            progress=progress or (lambda share, doing: None),
         )
     emit(reply["warnings"])
     return reply

@@ -38,6 +38,13 @@ def cut_between(low: Floats, high: Floats, closed: Closed) -> Floats:
     return np.where(middle < high, middle, low)
 
 
+def without_empty_bins(edges: Floats, values: Floats, closed: Closed) -> Floats:
+    """Those of the rising cuts that leave some of the sorted values in every bin."""
+    below, first = np.unique(np.searchsorted(values, edges, side=closed), return_index=True)
+    kept: Floats = edges[first[(below > 0) & (below < len(values))]]
+    return kept
+
+
 def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats:
     """Equal-frequency cuts of sorted values. No bin is empty, and two distinct values give a cut.
 
@@ -48,8 +55,7 @@ def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats
     """
     # Whole numbers first: a quantile that falls on a value is then that value exactly.
     edges = _interpolate(values, np.arange(1, bins) * (len(values) - 1) / bins)
-    below, first = np.unique(np.searchsorted(values, edges, side=closed), return_index=True)
-    edges = edges[first[(below > 0) & (below < len(values))]]
+    edges = without_empty_bins(edges, values, closed)
     if len(edges) or bins < 2 or values[0] == values[-1]:
         return edges
     # Every quantile is the one tied value at an end, so cut beside that tie.

@@ -1,5 +1,7 @@
 """Fits k-means so that the order of the rows does not matter."""
 
+import warnings
+
 import numpy as np
 
 from ..blocks import Floats, Ints
@@ -30,6 +32,7 @@ def fit_kmeans(block: Floats, k: int, seed: int, start: Floats | None = None) ->
     [[2.0], [10.0]]
     """
     from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
 
     rows, counts = distinct_rows(block)
     if len(rows) <= k:
@@ -38,9 +41,13 @@ def fit_kmeans(block: Floats, k: int, seed: int, start: Floats | None = None) ->
     exponent = np.frexp(np.abs(rows).max())[1]
     restarts = min(max(_RESTART_BUDGET // (rows.size * k), 1), _MOST_RESTARTS)
     model = KMeans(k, n_init=restarts, random_state=seed)
-    if start is not None:
-        model.set_params(init=np.ldexp(start, -exponent), n_init=1)
-    with single_threaded():
-        model.fit(np.ldexp(rows, -exponent), sample_weight=counts)
+    scaled = np.ldexp(rows, -exponent)
+    # The warning is about centres that coincide, and those are merged below.
+    with single_threaded(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if start is None:
+            model.fit(scaled, sample_weight=counts)
+        else:
+            # Weights would change where it stops, and this is to match a plain run from the same start.
+            model.set_params(init=np.ldexp(start, -exponent), n_init=1).fit(scaled.repeat(counts, axis=0))
     centres = np.clip(np.ldexp(model.cluster_centers_, exponent), rows.min(axis=0), rows.max(axis=0))
     return distinct_rows(centres.T)[0]

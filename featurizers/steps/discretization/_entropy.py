@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from ...blocks import Floats, Ints
+from ...blocks import Ints
 from ._runs import Runs
 
 
-def n_log_n(counts: Ints) -> Floats:
-    terms: Floats = counts * np.log2(np.maximum(counts, 1))
-    return terms
+def n_log_n_table(rows: int) -> Ints:
+    """n log n for each n up to `rows`, scaled to whole numbers.
+
+    Sums of those are exact in any order, so equal cuts tie however far apart they lie.
+    """
+    terms = np.arange(rows + 1.0)
+    terms[1:] *= np.log2(terms[1:])
+    terms *= 2.0**50 / max(terms[-1], 1.0)
+    return terms.astype(np.int64)
 
 
 def entropy(counts: Ints) -> float:
@@ -21,10 +27,7 @@ class EntropyCuts:
     """Finds cuts in intervals of up to `rows` rows."""
 
     def __init__(self, rows: int) -> None:
-        # In whole numbers the running sums below are exact, so equal cuts tie however far apart they lie.
-        terms = n_log_n(np.arange(rows + 1))
-        terms *= 2.0**50 / max(terms[-1], 1.0)
-        self._terms = terms.astype(np.int64)
+        self._terms = n_log_n_table(rows)
 
     def best(self, runs: Runs) -> int | None:
         """The leftmost cut of lowest weighted entropy, if there is any cut.

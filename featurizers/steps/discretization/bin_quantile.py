@@ -14,6 +14,9 @@ class BinQuantile(Binning):
 
     Ties never leave an empty bin, so there may be fewer than `bins`; two distinct values give two or more.
 
+    Unlike scikit-learn, quantiles interpolate linearly, all rows count up to `sample_rows`, and bins narrower
+    than 1e-8 are kept.
+
     >>> featurizer = fit({"x": [3, 3, 3, 8, 8, 8, 8]}, steps=[{"kind": "bin_quantile", "bins": 4}])
     >>> featurizer.transform({"x": [3, 8]}).tolist()
     [[0.0], [1.0]]

@@ -14,7 +14,7 @@ from ._binning import MAX_BINS, Binning
 class BinWidth(Binning):
     """Bins of equal width over the training range.
 
-    Edges are worked out in decimal, so round ones are round: on [0, 1], 0.3 is in bin 3.
+    Unlike scikit-learn, edges are worked out in decimal, so round ones are round: on [0, 1], 0.3 is in bin 3.
 
     >>> fit({"x": [0, 1]}, steps=[{"kind": "bin_width"}]).transform({"x": [0.3, 0.7, 25]}).tolist()
     [[3.0], [7.0], [9.0]]

@@ -1,14 +1,19 @@
 """What the scalers share: one formula, and one rule for constant columns."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from ...blocks import Block, Bools, Floats, Form, with_values
+from ...errors import FitError
 from ...notices import Report
 from ...pipeline.data import Data
 from ...step import Kernel, require
 
+Middle: TypeAlias = Literal["mean", "median", "midrange"]
 
-def warn_constant(data: Data, constant: Bools) -> None:
+
+def warn_constant(data: Data, constant: Bools, how: str = "constant") -> None:
     """Warn once for each column that has constant features, which are shifted but not divided."""
     counts: dict[str, int] = {}
     for index in np.flatnonzero(constant).tolist():
@@ -16,7 +21,7 @@ def warn_constant(data: Data, constant: Bools) -> None:
         counts[column] = counts.get(column, 0) + 1
     for column, count in counts.items():
         what = f"{count} features of {column!r} are" if count > 1 else f"{column!r} is"
-        data.warn("constant_column", f"{what} constant in training, and so not divided.", column, count)
+        data.warn("constant_column", f"{what} {how} in training, and so not divided.", column, count)
 
 
 def compile_scaling(shift: Floats | None, divisor: Floats, form: Form) -> Kernel:
@@ -48,3 +53,33 @@ def compile_over_range(shift: Floats, low: Floats, high: Floats, constant: Bools
     if not halved.any():
         return scale
     return lambda block, report: scale(block * factor[:, None], report)
+
+
+def compile_weighting(weights: Floats, form: Form) -> Kernel:
+    """x * weight for each feature."""
+    if form == "sparse":
+        return lambda block, report: with_values(block, block.data * weights[block.indices])
+    factors = weights[:, None]
+    return lambda block, report: block * factors
+
+
+def find_middle(data: Data, at: Middle) -> Floats:
+    if at == "median":
+        return data.quantiles([0.5])[:, 0]
+    if at == "mean":
+        return data.moments().mean
+    ranges = data.ranges()
+    return ranges.min / 2 + ranges.max / 2
+
+
+def refuse_unless(usable: Bools, data: Data, what: str) -> None:
+    """Fail the fit on the first feature whose `what`, such as its variance, overflowed or vanished."""
+    if not usable.all():
+        name = data.names[int(usable.argmin())]
+        raise FitError(f"The {what} of {name!r} is beyond float64. Rescale it first.", column=name)
+
+
+def warn_outside_domain(data: Data, index: int, values: str) -> None:
+    feature = data.inputs.features[index]
+    detail = f"{feature.name!r} has values of {values}, outside this step's domain. They become missing."
+    data.warn("non_finite", detail, feature.column)

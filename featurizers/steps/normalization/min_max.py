@@ -21,6 +21,9 @@ class Bounds:
 class MinMax(ColumnStep):
     """Map the training range onto `range`. Values beyond it go beyond, unless `clip` is set.
 
+    Unlike scikit-learn, a column counts as constant by its spread relative to its values, so 1e-20, 2e-20
+    and 3e-20 become 0, 0.5 and 1. A constant column is shifted but not divided, with a warning.
+
     >>> fit({"x": [5, 10, 2, 17, 6]}, steps=[{"kind": "min_max"}]).transform({"x": [5, 17, 32]}).tolist()
     [[0.2], [1.0], [2.0]]
     """

@@ -5,10 +5,9 @@ import numpy as np
 from pydantic import Field
 
 from ...blocks import Bools, Floats, Form
-from ...errors import FitError
 from ...pipeline.data import Data
 from ...step import ColumnStep, Inputs, Kernel, require
-from ._scaling import compile_scaling, require_finite, warn_constant
+from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,8 @@ class Spread:
 
 class Standardize(ColumnStep):
     """The z-score: subtract the training mean and divide by the standard deviation, taken over n.
+
+    A column whose spread is only rounding error is shifted but not divided, with a warning.
 
     >>> fit({"x": [2, None, 6]}, steps=[{"kind": "standardize"}]).transform({"x": [2, None, 6]}).tolist()
     [[-1.0], [nan], [1.0]]
@@ -41,9 +42,7 @@ class Standardize(ColumnStep):
         warn_constant(data, moments.constant)
         state = Spread(moments.mean, moments.std, moments.constant)
         divisor = self._divisor(state)
-        if not (usable := np.isfinite(divisor) & (divisor > 0)).all():
-            name = data.names[int(usable.argmin())]
-            raise FitError(f"The {self.divide_by} of {name!r} is beyond float64. Rescale it.", column=name)
+        refuse_unless(np.isfinite(divisor) & (divisor > 0), data, self.divide_by)
         return state
 
     def _divisor(self, state: Spread) -> Floats:

@@ -11,6 +11,8 @@ from ...step import NUMERIC, Feature, Inputs, Kernel, NoState, Step
 class UnitLength(Step):
     """Divide each row by its norm across the columns. Missing values are skipped, and a zero row stays zero.
 
+    Unlike scikit-learn, rows of very large or very small values come out with length 1 too.
+
     >>> rows = [{"a": 3, "b": 4}]
     >>> fit(rows, steps=[{"kind": "unit_length"}]).transform(rows).tolist()
     [[0.6, 0.8]]

@@ -1,0 +1,44 @@
+"""Canopy clustering: a quick look at the rows that says how many clusters there are, and roughly where."""
+
+import numpy as np
+
+from ...blocks import Bools, Floats
+from ...models.distances import squared_distances
+from ...models.kmeans import distinct_rows
+
+_MOST_ROWS = 1000
+_LEAST_SHARE = 0.02  # of the rows, for a canopy to count
+_COVERED_SHARE = 0.8
+_GROWTH = 1.1
+
+
+def canopy_centres(block: Floats, radius: float | None, seed: int) -> Floats:
+    """The means of the canopies of a complete dense block, as (canopies, features).
+
+    Without a `radius`, it starts at half the root mean square distance between rows, and grows until the
+    canopies cover most of them.
+    """
+    distinct, counts = distinct_rows(block)
+    drawn = np.random.default_rng(seed).choice(counts.sum(), min(counts.sum(), _MOST_ROWS), replace=False)
+    rows = distinct[np.cumsum(counts).searchsorted(np.sort(drawn), "right")]
+    squares = squared_distances(rows.T, rows)
+    reach = squares.mean() / 4 if radius is None else radius * radius
+    canopies = _canopies(squares <= reach)
+    while radius is None and sum(map(np.count_nonzero, canopies)) < _COVERED_SHARE * len(rows):
+        reach *= _GROWTH**2
+        canopies = _canopies(squares <= reach)
+    return np.array([rows[members].mean(axis=0) for members in canopies])
+
+
+def _canopies(near: Bools) -> list[Bools]:
+    """Again and again, the row with most free neighbours takes them. There is at least one canopy."""
+    free, neighbours = np.ones(len(near), dtype=bool), near.sum(axis=0)
+    canopies: list[Bools] = []
+    while free.any():
+        members = near[np.argmax(neighbours * free)] & free
+        if canopies and np.count_nonzero(members) < _LEAST_SHARE * len(near):
+            break
+        canopies.append(members)
+        free &= ~members
+        neighbours -= near[members].sum(axis=0)
+    return canopies

@@ -1,0 +1,44 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from ...blocks import Floats
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel
+from ._scaling import Middle, find_middle, require_finite
+
+
+@dataclass(frozen=True)
+class Centers:
+    center: Floats
+
+
+class Center(ColumnStep):
+    """Shift each column so that its training mean, median or midrange lands on `to`.
+
+    With `keep`, this adds a delta feature: how far a row is from the typical one.
+
+    >>> table = {"x": [5, 10, 2, 17, 6]}
+    >>> fit(table, steps=[{"kind": "center", "at": "median"}]).transform({"x": [6, 10]}).tolist()
+    [[0.0], [4.0]]
+    """
+
+    kind: Literal["center"] = "center"
+    at: Middle = Field(default="mean", description="The middle. The midrange is halfway from min to max.")
+    to: float = Field(default=0.0, description="Where the middle lands.")
+
+    example = {"kind": "center", "columns": ["age", "income"], "at": "median"}
+    sparse_advice = "Use max_abs, or standardize with `center` false, which keep the zeros."
+
+    def fit(self, data: Data) -> Centers:
+        return Centers(find_middle(data, self.at))
+
+    def compile(self, state: Centers, inputs: Inputs) -> Kernel:
+        centers, to = state.center[:, None], self.to
+        if not to:
+            return lambda block, report: block - centers
+        return lambda block, report: (block - centers) + to  # in this order, the middle lands exactly
+
+    def check(self, state: Centers, inputs: Inputs) -> None:
+        require_finite(state.center)

@@ -1,0 +1,43 @@
+from typing import Literal
+
+import numpy as np
+
+from ...blocks import Floats, Form, with_values
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel, NoState
+from ._scaling import warn_outside_domain
+
+
+class Log1p(ColumnStep):
+    """The natural logarithm of 1 + x, which draws in a long right tail, as of counts or prices.
+
+    Values of -1 or less become missing, with a warning. Zeros stay zeros, so it takes the sparse blocks that
+    `columns` names.
+
+    >>> table = {"x": [0, 9, 99]}
+    >>> fit(table, steps=[{"kind": "log1p"}]).transform(table).round(3).tolist()
+    [[0.0], [2.303], [4.605]]
+    """
+
+    kind: Literal["log1p"] = "log1p"
+
+    example = {"kind": "log1p", "columns": ["income", "visits"]}
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    def fit(self, data: Data) -> NoState:
+        for index in np.flatnonzero(data.ranges().min <= -1).tolist():
+            warn_outside_domain(data, index, "-1 or less")
+        return NoState()
+
+    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+        if inputs.form == "sparse":
+            return lambda block, report: with_values(block, _log1p(block.data))
+        return lambda block, report: _log1p(block)
+
+
+def _log1p(values: Floats) -> Floats:
+    logs: Floats = np.log1p(np.maximum(values, -1.0))  # infinite below the domain too, and so reported
+    return logs

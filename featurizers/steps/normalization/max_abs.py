@@ -1,0 +1,46 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...blocks import Floats, Form
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel, require
+from ._scaling import compile_scaling, require_finite, warn_constant
+
+
+@dataclass(frozen=True)
+class Magnitudes:
+    max_abs: Floats
+
+
+class MaxAbs(ColumnStep):
+    """Divide by the largest training magnitude, so that training values lie in [-1, 1].
+
+    Zeros stay zeros, so it takes the sparse blocks that `columns` names. A column of zeros is not divided.
+
+    Unlike scikit-learn, a column of tiny numbers is scaled like any other.
+
+    >>> fit({"x": [-8, 0, 2]}, steps=[{"kind": "max_abs"}]).transform({"x": [-8, 0, 2]}).tolist()
+    [[-1.0], [0.0], [0.25]]
+    """
+
+    kind: Literal["max_abs"] = "max_abs"
+
+    example = {"kind": "max_abs", "columns": ["income", "lon"]}
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    def fit(self, data: Data) -> Magnitudes:
+        magnitude = data.ranges().magnitude
+        warn_constant(data, magnitude == 0, "always zero")
+        return Magnitudes(magnitude)
+
+    def compile(self, state: Magnitudes, inputs: Inputs) -> Kernel:
+        return compile_scaling(None, np.where(state.max_abs > 0, state.max_abs, 1.0), inputs.form)
+
+    def check(self, state: Magnitudes, inputs: Inputs) -> None:
+        require_finite(state.max_abs)
+        require((state.max_abs >= 0).all(), "magnitudes are not negative")

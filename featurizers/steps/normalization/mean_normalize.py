@@ -1,0 +1,41 @@
+from dataclasses import dataclass
+from typing import Literal
+
+from ...blocks import Bools, Floats
+from ...pipeline.data import Data
+from ...step import ColumnStep, Inputs, Kernel, require
+from ._scaling import compile_over_range, require_finite, warn_constant
+
+
+@dataclass(frozen=True)
+class MeanAndRange:
+    mean: Floats
+    min: Floats
+    max: Floats
+    constant: Bools
+
+
+class MeanNormalize(ColumnStep):
+    """Subtract the training mean and divide by the training range: (x - mean) / (max - min).
+
+    >>> table = {"x": [5, 10, 2, 17, 6]}
+    >>> fit(table, steps=[{"kind": "mean_normalize"}]).transform({"x": [5, 2, 17]}).tolist()
+    [[-0.2], [-0.4], [0.6]]
+    """
+
+    kind: Literal["mean_normalize"] = "mean_normalize"
+
+    example = {"kind": "mean_normalize", "columns": ["age", "income"]}
+    sparse_advice = "Use max_abs, which keeps the zeros."
+
+    def fit(self, data: Data) -> MeanAndRange:
+        moments = data.moments()
+        warn_constant(data, moments.constant)
+        return MeanAndRange(moments.mean, moments.min, moments.max, moments.constant)
+
+    def compile(self, state: MeanAndRange, inputs: Inputs) -> Kernel:
+        return compile_over_range(state.mean, state.min, state.max, state.constant)
+
+    def check(self, state: MeanAndRange, inputs: Inputs) -> None:
+        require_finite(state.mean, state.min, state.max)
+        require(((state.min < state.max) | state.constant).all(), "each minimum is below its maximum")

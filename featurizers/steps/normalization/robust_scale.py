@@ -1,0 +1,48 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...blocks import Bools, Floats
+from ...pipeline.data import Data
+from ...statistics.moments import Ranges
+from ...step import ColumnStep, Inputs, Kernel, require
+from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
+
+
+@dataclass(frozen=True)
+class Quartiles:
+    median: Floats
+    iqr: Floats
+    constant: Bools
+
+
+class RobustScale(ColumnStep):
+    """Subtract the training median and divide by the interquartile range, neither of which outliers move.
+
+    A column whose middle half is one value is shifted but not divided, with a warning.
+
+    Unlike scikit-learn, that is judged relative to the values, so a column of tiny numbers is still scaled.
+
+    >>> fit({"x": [1, 2, 3, 4, 900]}, steps=[{"kind": "robust_scale"}]).transform({"x": [3, 4]}).tolist()
+    [[0.0], [0.5]]
+    """
+
+    kind: Literal["robust_scale"] = "robust_scale"
+
+    example = {"kind": "robust_scale", "columns": ["age", "income"]}
+    sparse_advice = "Use max_abs, which keeps the zeros."
+
+    def fit(self, data: Data) -> Quartiles:
+        low, median, high = data.quantiles([0.25, 0.5, 0.75]).T
+        refuse_unless(np.isfinite(high - low), data, "interquartile range")
+        constant = Ranges(np.ones(len(low), dtype=np.intp), low, high).constant
+        warn_constant(data, constant, "constant between the quartiles")
+        return Quartiles(median, high - low, constant)
+
+    def compile(self, state: Quartiles, inputs: Inputs) -> Kernel:
+        return compile_scaling(state.median, np.where(state.constant, 1.0, state.iqr), "dense")
+
+    def check(self, state: Quartiles, inputs: Inputs) -> None:
+        require_finite(state.median, state.iqr)
+        require(((state.iqr > 0) | state.constant).all(), "interquartile ranges are positive")

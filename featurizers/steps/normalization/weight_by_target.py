@@ -1,0 +1,91 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Floats, Form
+from ...errors import FitError
+from ...pipeline.data import Data
+from ...statistics.association import chi_square
+from ...statistics.correlation import TargetMomentsOf, TargetSumsOf
+from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, require
+from ._scaling import compile_weighting, refuse_unless, require_finite
+
+
+@dataclass(frozen=True)
+class ScoredWeights:
+    score: Floats
+    weight: Floats
+
+
+class WeightByTarget(ColumnStep):
+    """Multiply each feature by how strongly it goes with the target, raised to `exponent`.
+
+    `correlation` is the magnitude of Pearson's r for a regression target. For classes it is the correlation
+    ratio, which is the same number when there are two. `chi2` is the score of `select_chi2`, for counts and
+    TF-IDF; it needs classes and no negative value, and spans orders of magnitude, so try an `exponent` of 0.25.
+    Without `columns`, it takes every number, indicator and sparse block.
+
+    >>> table = {"a": [1, 1, 3, 3], "b": [1, 3, 1, 3], "y": ["no", "no", "yes", "yes"]}
+    >>> fit(table, steps=[{"kind": "weight_by_target"}], target="y").transform([{"a": 3, "b": 3}]).tolist()
+    [[3.0, 0.0]]
+    """
+
+    kind: Literal["weight_by_target"] = "weight_by_target"
+    score: Literal["correlation", "chi2"] = Field(default="correlation", description="What is measured.")
+    exponent: float = Field(default=1.0, ge=0, description="Below 1 evens the weights out; 0 makes all 1.")
+
+    example = {"kind": "weight_by_target", "columns": ["age", "visits"]}
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    @property
+    def needs(self) -> Literal["classes", "target"]:
+        return "classes" if self.score == "chi2" else "target"
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type in NUMERIC
+
+    def fit(self, data: Data) -> ScoredWeights:
+        if not data.is_regression and len(data.labels) < 2:
+            raise FitError(
+                "The target has one class, so every weight would be 0. Fit on two classes or more."
+            )
+        scores = _chi_square(data) if self.score == "chi2" else _correlation(data)
+        weights = scores**self.exponent
+        refuse_unless(np.isfinite(scores) & np.isfinite(weights), data, "weight")
+        return ScoredWeights(scores, weights)
+
+    def compile(self, state: ScoredWeights, inputs: Inputs) -> Kernel:
+        return compile_weighting(state.weight, inputs.form)
+
+    def check(self, state: ScoredWeights, inputs: Inputs) -> None:
+        require_finite(state.score, state.weight)
+        require((state.weight >= 0).all(), "weights are not negative")
+
+
+def _chi_square(data: Data) -> Floats:
+    sums = data.class_sums()
+    if len(sums.negative):
+        name = data.names[sums.negative[0]]
+        raise FitError(
+            f"{name!r} has negative values, and chi2 is for counts. Use the score correlation, or put min_max "
+            "before this step.",
+            column=name,
+        )
+    return chi_square(sums)
+
+
+def _correlation(data: Data) -> Floats:
+    if data.is_regression:
+        target = data.compute(TargetMomentsOf())
+        if target.constant[0]:
+            raise FitError("The target is constant, so every weight would be 0. Fit on one that varies.")
+        statistic = TargetSumsOf(data.moments(), target=target)
+    else:
+        data.check_matrix(len(data.labels), "classes")
+        statistic = TargetSumsOf(data.moments(), classes=len(data.labels))
+    return statistic.correlations(data.compute(statistic))

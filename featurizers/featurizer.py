@@ -108,6 +108,18 @@ class Featurizer:
         opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
         return find_drift(self._version, opened)
 
+    def diff(self, other: "Featurizer") -> dict[str, Any]:
+        """What changed from `other` to this version: inputs, outputs, steps and learned parameters.
+
+        >>> steps = [{"kind": "standardize"}]
+        >>> old, new = fit({"a": [1, 3], "b": [0, 2]}, steps), fit({"a": [1, 3], "b": [0, 8]}, steps)
+        >>> new.diff(old)["outputs"]
+        {'added': [], 'removed': [], 'reordered': False, 'changed': ['b']}
+        """
+        from .analysis.diff import diff_versions
+
+        return diff_versions(other._runtime, self._runtime)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the version as one safetensors file. An existing file is replaced only by a whole one."""
         with replacing(path) as file:

@@ -12,7 +12,7 @@ from ..version import Version
 from .tallies import tally_for
 
 # The chance that a batch from the training distribution has any drifted column is at most this.
-FALSE_ALARM_RATE = 0.05
+FALSE_ALARM_RATE = 0.02
 
 
 def find_drift(version: Version, batch: OpenRows, histograms: int = 0) -> dict[str, Any]:

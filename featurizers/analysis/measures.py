@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..blocks import Block, Floats, Ints, Vectors, rows_of_entries
+from ..text.tokenizer import tokenize
 
 # Only the start of a longer text is split into terms.
 _READ_CHARACTERS = 5000
@@ -11,7 +12,7 @@ _BITS = 14
 
 
 def terms_of(text: str) -> set[str]:
-    return set(text[:_READ_CHARACTERS].lower().split())
+    return set(tokenize(text[:_READ_CHARACTERS]))
 
 
 def vector_numbers(block: Block) -> tuple[Floats, Ints, Ints]:

@@ -58,6 +58,8 @@ class ColumnProfile(msgspec.Struct, frozen=True, array_like=True, gc=False):
         counts_agree = len(self.levels) == len(self.counts) and sum(self.counts) <= self.counted
         if not counts_agree or self.missing > self.rows or not self.rows:
             raise ValueError("a profile's counts do not add up")
+        if not all(math.isfinite(each or 0.0) for each in (self.min, self.max, self.mean, self.std)):
+            raise ValueError("a profile's figures are not finite")
 
     def summary(self, levels: int = 20) -> dict[str, Any]:
         """The profile for people, as plain JSON, with at most this many of a category's levels."""

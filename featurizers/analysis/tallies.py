@@ -189,7 +189,7 @@ class _Categories(_Strings):
         commonest_unlisted = max(self.unlisted.values(), default=0)
         grown = rose(np.append(counts, cutoff), trained, np.append(self.counts, commonest_unlisted), sent)
         shrunk = rose(trained - before[:-1], trained, sent - after[:-1], sent)
-        spread = reshuffled(before, after) if sent else 1.0
+        spread = reshuffled(before[:-1], after[:-1]) if sent else 1.0
         # Levels that training happened to miss could have been the one that grew.
         grown *= 1 + once**2 / (2 * self.vocabulary.twice + 1) / max(len(counts), 1)
         found.p_values["value"] = min(3 * min(grown, shrunk, spread), 1.0)

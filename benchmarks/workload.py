@@ -30,6 +30,11 @@ def make_table(rows: int, seed: int = 0) -> Any:
     return pa.table(columns)
 
 
+def training_table() -> Any:
+    """What every server and optional peer is fitted on."""
+    return make_table(100_000)
+
+
 def scikit_learn_pipeline() -> Any:
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import SimpleImputer

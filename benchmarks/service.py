@@ -1,0 +1,98 @@
+"""The service beside the usual stack: the servers' CPU time for a request over loopback."""
+
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from . import workload
+from .harness import Row, interleaved, table
+from .processes import Server, cpu_clock, free_port, our_service, serving
+
+TRANSFORM = "/v1/featurizers/workload@latest/transform"
+ARROW = "application/vnd.apache.arrow.stream"
+ARROW_BOTH_WAYS = {"Content-Type": ARROW, "Accept": ARROW}
+
+
+def as_records(rows: Any) -> bytes:
+    return json.dumps({"rows": rows.to_pylist()}).encode()
+
+
+def as_split(rows: Any) -> bytes:
+    return json.dumps(
+        {"columns": rows.column_names, "data": [[*row.values()] for row in rows.to_pylist()]}
+    ).encode()
+
+
+def as_csv(rows: Any) -> bytes:
+    sink = io.BytesIO()
+    pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(quoting_style="none"))
+    return sink.getvalue()
+
+
+def as_arrow(rows: Any) -> bytes:
+    sink = io.BytesIO()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    return sink.getvalue()
+
+
+@contextmanager
+def fitted_service() -> Iterator[Server]:
+    with our_service() as server:
+        server.fit(
+            "workload", dataset=server.upload(as_arrow(workload.training_table())), steps=workload.STEPS
+        )
+        yield server
+
+
+def rows() -> list[Row]:
+    port = free_port()
+    usual_stack = serving([sys.executable, "-m", "benchmarks.peers.usual_stack", port], port, "/openapi.json")
+    with usual_stack as peer, fitted_service() as ours:
+        our_clock, peer_clock = cpu_clock(ours.pid), cpu_clock(peer.pid)
+        found = []
+        for work, count, must, aim in [("1 JSON record", 1, 30, 60), ("1,000 JSON records", 1000, 4, 10)]:
+            body = as_records(workload.make_table(count, seed=1))
+            calls = [partial(ours.post, TRANSFORM, body), partial(peer.post, "/transform", body)]
+            workload.check_agreement(*(json.loads(call())["data"] for call in calls))
+            found.append(
+                Row(
+                    f"HTTP, {work}",
+                    "the usual stack",
+                    *interleaved(calls, [our_clock, peer_clock]),
+                    must,
+                    aim,
+                )
+            )
+
+        large = workload.make_table(100_000, seed=1)
+        calls = [
+            partial(ours.post, TRANSFORM, as_arrow(large), ARROW_BOTH_WAYS),
+            partial(peer.post, "/transform", as_records(large)),
+        ]
+        workload.check_agreement(pa.ipc.open_stream(calls[0]()).read_pandas(), json.loads(calls[1]())["data"])
+        times = interleaved(calls, [our_clock, peer_clock])
+        found.append(Row("HTTP, 100,000 rows as Arrow", "the usual stack's JSON", *times, 20, 50))
+
+        batch = workload.make_table(1000, seed=1)
+        calls = [
+            partial(ours.post, TRANSFORM, encode(batch), {}) for encode in (as_records, as_split, as_csv)
+        ]
+        assert len({call() for call in calls}) == 1, "the formats give different replies"
+        records, *others = interleaved(calls, [our_clock] * 3)
+        for name, time in zip(["split JSON", "CSV"], others, strict=True):
+            found.append(
+                Row(f"HTTP, 1,000 rows as {name}", "JSON records", time, records, must=2, as_cost=True)
+            )
+    return found
+
+
+if __name__ == "__main__":
+    print(table(rows()))

@@ -87,6 +87,11 @@ class OpenRows:
                 for column in reader.inputs
             ]
 
+    @property
+    def share_read(self) -> float:
+        """How far `batches` has come through a file, for a progress bar."""
+        return (self._source.content or self._source).share_read
+
     def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
         """Each frame, with its carried columns as Arrow arrays. There is one even without rows."""
         reader, source, carry = self._reader, self._source, self._options.carry

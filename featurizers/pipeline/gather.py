@@ -99,7 +99,7 @@ def _entries_of(piece: _Piece) -> Callable[[Block], tuple[Ints, Ints, Floats]]:
 
         return of_dense
 
-    if len(np.unique(piece.sources)) < len(piece.sources):
+    if np.bincount(piece.sources).max() > 1:
 
         def of_repeats(block: Sparse) -> tuple[Ints, Ints, Floats]:
             chosen = block[:, piece.sources]
@@ -128,7 +128,7 @@ def _gather_as_strings(feature: Feature) -> Gather:
 def _pieces(features: Sequence[Feature]) -> list[_Piece]:
     sources = np.array([feature.position for feature in features], dtype=np.intp)
     groups = group_positions([feature.register for feature in features])
-    return [_Piece(features[group[0]].register, sources[group], np.array(group)) for group in groups]
+    return [_Piece(features[places[0]].register, sources[places], places) for places in map(np.array, groups)]
 
 
 def _is_dense(piece: _Piece) -> bool:
@@ -137,6 +137,6 @@ def _is_dense(piece: _Piece) -> bool:
 
 def _index(positions: Ints) -> Any:
     """A slice where one will do, since it copies nothing."""
-    if (np.diff(positions) == 1).all():
+    if len(positions) == 1 or (np.diff(positions) == 1).all():
         return slice(int(positions[0]), int(positions[-1]) + 1)
     return positions

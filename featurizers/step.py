@@ -8,6 +8,8 @@ of one row or a million. The pipeline does the rest: it picks columns, names fea
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import repeat
+from operator import eq
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -172,6 +174,8 @@ class ColumnStep(Step):
 
 def group_positions(keys: Sequence[Any]) -> list[list[int]]:
     """Positions grouped by key, in order of first appearance."""
+    if len(keys) and all(map(eq, keys, repeat(keys[0]))):  # a wide block, without a loop in Python
+        return [list(range(len(keys)))]
     groups: dict[Any, list[int]] = {}
     for position, key in enumerate(keys):
         groups.setdefault(key, []).append(position)

@@ -55,6 +55,7 @@ class Fitting:
     spec: FitSpec  # with its steps named, and written out if they were left to us
     training: Training
     layout: Layout
+    table_features: list[list[Feature]]  # of each of the table's columns
     engine: Engine
     limits: Limits
     datasets: Callable[[str], Table] | None
@@ -77,10 +78,10 @@ class Fitting:
         if not table.rows:
             raise InvalidData("The table has no rows to fit on.", code="no_rows")
         training = Training(table, rows_per_chunk(row_bytes(table.inputs)), spec.seed)
-        layout = Layout.of_table(table.inputs, _withheld(table, spec))
-        fitting = cls(
-            spec, training, layout, engine or LocalEngine.for_table(table), limits, datasets, progress
-        )
+        features = [features_of_column(column, at) for at, column in enumerate(table.inputs)]
+        layout = Layout.of_columns(features, _withheld(table, spec))
+        engine = engine or LocalEngine.for_table(table)
+        fitting = cls(spec, training, layout, features, engine, limits, datasets, progress)
         with _calculating():
             if spec.target is not None:
                 fitting = fitting._with_target()
@@ -206,8 +207,7 @@ class Fitting:
         return replace(self, training=replace(self.training, target=target))._warned(session.warnings)
 
     def _features(self, positions: Sequence[int]) -> list[Feature]:
-        inputs = self.training.table.inputs
-        return [feature for at in positions for feature in features_of_column(inputs[at], at)]
+        return [feature for at in positions for feature in self.table_features[at]]
 
     def _columns(self, positions: Sequence[int], session: Session) -> Data:
         """Columns of the table, all of one form, as they were read."""

@@ -46,7 +46,7 @@ def _joined(group: Sequence[Operation], moves: Moves) -> Operation:
     features = moved([feature for each in group for feature in each.inputs.features], moves)
     inputs = Inputs(features, first.inputs.form, first.inputs.context)
     if len(group) == 1:
-        return Operation(first.step, first.state, inputs, first.source)
+        return first.moved_to(inputs)
     state = type(first.state)(
         **{
             field.name: _chain([getattr(each.state, field.name) for each in group])

@@ -3,8 +3,11 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 from ..blocks import Form
 from ..errors import FitError, InvalidSpec, nearest_hint
@@ -18,6 +21,9 @@ _ADVICE_FOR_TYPE: dict[ColumnType, str] = {
     "vector": "Its length varies, so summarize it with describe or histogram",
 }
 
+# Takes the fields as one tuple, in a third of the constructor's time. A text has tens of thousands of features.
+_feature: Callable[[tuple[Any, ...]], Feature] = partial(tuple.__new__, Feature)
+
 
 def features_of_column(column: Input, index: int) -> list[Feature]:
     """The features of the table's column number `index`. Columns are the registers below zero."""
@@ -25,7 +31,7 @@ def features_of_column(column: Input, index: int) -> list[Feature]:
     if column.length is None:
         return [Feature(name, name, column.type, form, column.type == "boolean", register, 0, "unread")]
     return [
-        Feature(f"{name}:{position}", name, "number", form, False, register, position, "unread")
+        _feature((f"{name}:{position}", name, "number", form, False, register, position, "unread"))
         for position in range(column.length)
     ]
 
@@ -39,16 +45,23 @@ class Layout:
 
     @classmethod
     def of_table(cls, columns: Sequence[Input], withheld: Mapping[str, str]) -> "Layout":
-        offered = [(column, index) for index, column in enumerate(columns) if column.name not in withheld]
-        layout = cls([feature for each in offered for feature in features_of_column(*each)], withheld)
+        return cls.of_columns([features_of_column(each, at) for at, each in enumerate(columns)], withheld)
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[list[Feature]], withheld: Mapping[str, str]) -> "Layout":
+        offered = [features for features in columns if features[0].column not in withheld]
+        layout = cls([feature for features in offered for feature in features], withheld)
         layout._check_names([])
         return layout
 
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
         columns: dict[str, list[int]] = {}
-        for position, feature in enumerate(self.features):
-            columns.setdefault(feature.column, []).append(position)
+        start = 0
+        for column, run in groupby(map(attrgetter("column"), self.features)):
+            end = start + len(list(run))
+            columns.setdefault(column, []).extend(range(start, end))
+            start = end
         return columns
 
     @cached_property
@@ -134,20 +147,27 @@ class Layout:
 
     def after(self, step: Step, parts: Sequence[tuple[list[int], Inputs, list[Output], int]]) -> "Layout":
         """The layout that a step leaves. Each part comes with its outputs and its operation's number."""
-        in_place: dict[int, list[Feature]] = {}
+        taken: set[int] = set()
+        kept: dict[int, Feature] = {}
+        places: list[int] = []  # for each of `made`, the position of the input whose place it takes
+        made: list[Feature] = []
         last: list[Feature] = []
         for positions, inputs, outputs, source in parts:
-            for index, (position, feature) in enumerate(zip(positions, inputs.features, strict=True)):
-                stays = step.keep or index >= len(inputs) - inputs.context
-                in_place.setdefault(position, [feature._replace(status="kept")] if stays else [])
+            consumed = 0 if step.keep else len(inputs) - inputs.context
+            taken.update(positions[:consumed])
+            for at in set(positions[consumed:]) - taken:
+                kept[at] = self.features[at]._replace(status="kept")
+                taken.add(at)
             for output, feature in zip(outputs, _named(step, inputs, outputs, source), strict=True):
                 if step.keep or output.role in ("added", "joint"):
                     last.append(feature)
                 else:
-                    in_place[positions[output.origin]].append(feature)
-        features: list[Feature] = []
-        for position, feature in enumerate(self.features):
-            features.extend(in_place.get(position, (feature,)))
+                    places.append(positions[output.origin])
+                    made.append(feature)
+        untouched = [at for at in range(len(self.features)) if at not in taken]
+        places = [*untouched, *kept, *places]
+        made = [*(self.features[at] for at in untouched), *kept.values(), *made]
+        features = [made[index] for index in sorted(range(len(made)), key=places.__getitem__)]
         layout = Layout(features + last, self.withheld)
         layout._check_names(last)
         return layout
@@ -219,23 +239,23 @@ def _common_form(step: Step, features: Sequence[Feature]) -> Form:
 
 def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -> Iterator[Feature]:
     """The features that stand for a part's outputs."""
-    filled: Counter[Form] = Counter()
     registers = {form: (source, form) for form in {output.form for output in outputs}}
+    filled, parents, keep = dict.fromkeys(registers, 0), inputs.features, step.keep
     for role, origin, label, form, indicator, value_type in outputs:
-        parent = inputs.features[origin]
+        parent = parents[origin]
         name, column = parent.name, parent.column
         if role == "joint":
             name = column = step.name or step.kind
-        elif role == "added" or step.keep:
+        elif role == "added" or keep:
             # The suffix goes on the block's name: pixels:0 becomes pixels_scaled:0.
             suffix, label = (label, "") if role == "added" else (f"_{step.name}", label)
             name, column = column + suffix + name[len(column) :], column + suffix
         if role == "selected":
-            yield Feature(name, column, *parent[2:7], "output")
+            yield _feature((name, column, *parent[2:7], "output"))
             continue
         # A dense column that went through a sparse kernel beside sparse ones is still a dense column.
         shown = "dense" if role == "replaced" and parent.form == "dense" and form == "sparse" else form
-        yield Feature(
-            name + label, column, value_type, shown, indicator, registers[form], filled[form], "output"
+        yield _feature(
+            (name + label, column, value_type, shown, indicator, registers[form], filled[form], "output")
         )
         filled[form] += 1

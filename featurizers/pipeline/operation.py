@@ -53,9 +53,7 @@ class Operation:
         gather = compile_gather(self.inputs.features, self.inputs.form)
         kernel = self.step.compile(self.state, self.inputs)
         registers, trusted = self.writes, self.step.always_finite
-        sources = {
-            form: [self._column_of(each) for each in outputs] for form, outputs in self.computed.items()
-        }
+        sources = {form: self._columns_of(outputs) for form, outputs in self.computed.items()}
 
         def run_one(workspace: Workspace, rows: int, report: Report) -> None:
             block = kernel(gather(workspace, rows), report)
@@ -68,8 +66,15 @@ class Operation:
         register, names = registers[0], sources[registers[0][1]]
         return run_one if len(registers) == 1 else run_several
 
-    def _column_of(self, output: Output) -> str:
-        return self.step.name or "" if output.role == "joint" else self.inputs.features[output.origin].column
+    def moved_to(self, inputs: Inputs) -> "Operation":
+        """The same operation, reading the same features from other places. Its outputs are not listed again."""
+        moved = Operation(self.step, self.state, inputs, self.source)
+        vars(moved)["outputs"] = self.outputs
+        return moved
+
+    def _columns_of(self, outputs: Sequence[Output]) -> list[str]:
+        name, features = self.step.name or "", self.inputs.features
+        return [name if each.role == "joint" else features[each.origin].column for each in outputs]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the compiled function."""

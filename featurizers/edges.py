@@ -1,6 +1,7 @@
 """Quantiles of sorted values, and the one routine that puts values into bins."""
 
 from collections.abc import Callable, Sequence
+from decimal import Context, Decimal, localcontext
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -62,6 +63,18 @@ def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats
     tied, side = (values[0], "right") if closed == "left" else (values[-1], "left")
     after = np.searchsorted(values, [tied], side=side)  # type: ignore[call-overload]
     return cut_between(values[after - 1], values[after], closed)
+
+
+def width_edges(low: float, high: float, bins: int, log: bool = False) -> Floats:
+    """Cuts at equal differences, or equal ratios. They are worked out in decimal, so round ones are round."""
+    with localcontext(Context(prec=40)):
+        first, last = Decimal(repr(low)), Decimal(repr(high))
+        if log:
+            ratio = (last / first) ** (Decimal(1) / bins)
+            cuts = [first * ratio**index for index in range(1, bins)]
+        else:
+            cuts = [first + (last - first) * index / bins for index in range(1, bins)]
+    return np.unique(np.array([float(cut) for cut in cuts], dtype=np.float64))
 
 
 def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats], NDArray[Any]]:

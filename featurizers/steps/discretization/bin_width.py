@@ -1,10 +1,10 @@
-from decimal import Context, Decimal, localcontext
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from ...blocks import Floats
+from ...edges import width_edges
 from ...errors import FitError
 from ...pipeline.data import Data
 from ...statistics.moments import Ranges
@@ -37,14 +37,7 @@ class BinWidth(Binning):
                 column=name,
             )
         bounds = zip(ranges.min.tolist(), ranges.max.tolist(), ranges.constant, strict=True)
-        return [np.empty(0) if constant else self._edges(low, high) for low, high, constant in bounds]
-
-    def _edges(self, low: float, high: float) -> Floats:
-        with localcontext(Context(prec=40)):
-            first, last = Decimal(repr(low)), Decimal(repr(high))
-            if self.scale == "log":
-                ratio = (last / first) ** (Decimal(1) / self.bins)
-                cuts = [first * ratio**index for index in range(1, self.bins)]
-            else:
-                cuts = [first + (last - first) * index / self.bins for index in range(1, self.bins)]
-        return np.unique(np.array([float(cut) for cut in cuts], dtype=np.float64))
+        return [
+            np.empty(0) if constant else width_edges(low, high, self.bins, self.scale == "log")
+            for low, high, constant in bounds
+        ]

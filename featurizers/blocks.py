@@ -115,7 +115,10 @@ def rows_of_entries(block: Sparse) -> Ints:
 
 def with_values(block: Sparse, values: Floats) -> Sparse:
     """A sparse block with the same pattern and other values."""
-    return csr(values, block.indices, block.indptr, block.shape[1])
+    # A shallow copy, since SciPy's constructor would check the pattern again at ten times the cost.
+    twin = object.__new__(type(block))
+    vars(twin).update(vars(block), data=values)
+    return twin
 
 
 def row_count(block: Block) -> int:
@@ -129,7 +132,14 @@ def take_rows(block: Block, rows: Rows) -> Block:
         return block[:, rows]
     if isinstance(block, list):
         return [column.take(rows) for column in block]
-    return block[rows]
+    if not isinstance(rows, slice) or rows.step is not None:
+        return block[rows]
+    # SciPy would copy the entries, also if its constructor were given these views.
+    start, stop, _ = rows.indices(block.shape[0])
+    offsets = block.indptr[start : max(start, stop) + 1]
+    view, entries = type(block)((len(offsets) - 1, block.shape[1])), slice(offsets[0], offsets[-1])
+    view.data, view.indices, view.indptr = block.data[entries], block.indices[entries], offsets - offsets[0]
+    return view
 
 
 def join_rows(blocks: Sequence[Block]) -> Block:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -92,11 +93,31 @@ class FewValuesOf:
         return np.union1d(earlier, later)[: self.most + 1]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ClassSums:
     rows: Ints  # (classes,)
     sums: Floats  # (classes, features); a missing value adds nothing
     negative: Ints  # positions of the features that have a negative value
+
+    def add_to(self, sums: Floats) -> None:
+        sums += self.sums
+
+
+class _ListedSums(ClassSums):
+    """The sums of a sparse chunk, as its entries. Filling a wide matrix for each chunk costs far more."""
+
+    def __init__(self, rows: Ints, negative: Ints, cells: Ints, values: Floats, width: int) -> None:
+        self.rows, self.negative = rows, negative
+        self._cells, self._values, self._width = cells, values, width
+
+    @cached_property
+    def sums(self) -> Floats:  # type: ignore[override]
+        sums = np.zeros((len(self.rows), self._width))
+        self.add_to(sums)
+        return sums
+
+    def add_to(self, sums: Floats) -> None:
+        np.add.at(sums.reshape(-1), self._cells, self._values)
 
 
 @dataclass(frozen=True)
@@ -114,12 +135,12 @@ class ClassSumsOf:
         width = block.shape[1]
         cells = np.repeat(batch.classes * width, np.diff(block.indptr))
         cells += block.indices
-        flat = np.bincount(cells, _zero_for_missing(block.data), self.classes * width)
         negative = np.unique(block.indices[block.data < 0])
-        return ClassSums(rows, flat.astype(np.float64, copy=False).reshape(self.classes, width), negative)
+        listed = _ListedSums(rows, negative, cells, _zero_for_missing(block.data), width)
+        return listed if len(cells) < self.classes * width else ClassSums(rows, listed.sums, negative)
 
     def merge(self, earlier: ClassSums, later: ClassSums) -> ClassSums:
-        np.add(earlier.sums, later.sums, out=earlier.sums)
+        later.add_to(earlier.sums)
         return ClassSums(
             earlier.rows + later.rows, earlier.sums, np.union1d(earlier.negative, later.negative)
         )

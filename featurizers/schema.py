@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .analysis.profile import ColumnProfile
+from .analysis.profile import COUNTED_LEVELS, ColumnProfile
 from .formats.dates import date_label
 from .labels import number_label
 from .table import Input
@@ -43,7 +43,7 @@ def _property(column: Input, profile: ColumnProfile) -> dict[str, Any]:
     if column.type == "number" and profile.min is not None and profile.max is not None:
         notes.append(f"From {number_label(profile.min)} to {number_label(profile.max)} in training.")
     elif column.type == "category":
-        notes.append(f"A category. Training had {profile.distinct} distinct.")
+        notes.append(f"A category. Training had {profile.distinct or f'over {COUNTED_LEVELS}'} distinct.")
         schema["examples"] = profile.levels[:_SHOWN_LEVELS]
     elif column.type == "datetime":
         schema["format"] = "date-time"

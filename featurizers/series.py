@@ -27,14 +27,18 @@ def by_length(column: Vectors) -> Iterator[Group]:
             yield rows, column.values[column.offsets[rows, None] + np.arange(length)]
 
 
-def present_by_length(block: Block) -> Iterator[Group]:
-    """`by_length` for the values that each row of a dense block, or of vector columns, has present."""
+def as_series(block: Block) -> Vectors:
+    """The values that each row of a dense block, or of vector columns, has present."""
     if isinstance(block, list):
-        return by_length(_without_gaps(_joined(block)))
-    rows = as_rows(block)
-    if not np.count_nonzero(rows != rows):
-        return iter([(slice(None), rows)] if len(rows) else [])
-    return by_length(_without_gaps(Vectors(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1])))
+        return _without_gaps(_joined(block))
+    return _without_gaps(Vectors(as_rows(block).ravel(), np.arange(0, block.size + 1, len(block))))
+
+
+def present_by_length(block: Block) -> Iterator[Group]:
+    """`by_length` of `as_series`."""
+    if isinstance(block, list) or not block.size or np.count_nonzero(block != block):
+        return by_length(as_series(block))
+    return iter([(slice(None), as_rows(block))])
 
 
 def _joined(columns: list[Vectors]) -> Vectors:

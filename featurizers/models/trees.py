@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blocks import Block, Bools, Floats, Ints, row_count, take_rows
+from ..blocks import Block, Bools, Floats, Ints
+from ..pieces import pieces_of
 from ..step import require
 from .standard import Units, moments_of, require_shapes
 
-_PIECE_CELLS = 1 << 15  # rows times trees walked at once, so that they stay in cache
 # scikit-learn grows trees on float32, and takes values within 1e-7 of each other for equal.
 _LEAST_SPREAD = 1e-5
-_LARGEST_VALUE = 1e30
+LARGEST_VALUE = 1e30
 
 
 def units_for_trees(block: Floats) -> Units:
     """Standard units for the features that float32 would blur or overflow. The rest stay as they are."""
     moments = moments_of(block)
     blurred = ~moments.constant & (moments.std < _LEAST_SPREAD * np.maximum(moments.magnitude, 1.0))
-    changed, standard = blurred | (moments.magnitude > _LARGEST_VALUE), Units.standard(moments)
+    changed, standard = blurred | (moments.magnitude > LARGEST_VALUE), Units.standard(moments)
     return Units(np.where(changed, standard.shift, 0.0), np.where(changed, standard.divisor, 1.0))
 
 
@@ -119,14 +119,6 @@ class Walker:
             over = values.take(self._feature.take(nodes) + starts) > self._threshold.take(nodes)
             nodes = self._children.take(nodes + nodes + over)
             yield nodes
-
-
-def pieces_of(block: Block, cells_per_row: int) -> list[Block]:
-    """The block cut into runs of rows, so that work of this size a row stays bounded."""
-    rows, step = row_count(block), max(_PIECE_CELLS // cells_per_row, 1)
-    if rows <= step:
-        return [block]
-    return [take_rows(block, slice(first, first + step)) for first in range(0, rows, step)]
 
 
 def compile_leaf_sum(trees: Trees, values: Floats) -> Callable[[Floats], Floats]:

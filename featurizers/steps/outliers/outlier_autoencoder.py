@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ...blocks import Floats
 from ...models.standard import Units, require_shapes
-from ...models.trees import pieces_of
+from ...pieces import pieces_of
 from ...pipeline.data import Data
 from ...rowwise import project, sum_features
 from ...step import require

@@ -1,0 +1,181 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...blocks import Block, Form, Ints, Sparse, csr, incomplete_rows
+from ...errors import FitError
+from ...models.standard import Units
+from ...models.trees import LARGEST_VALUE, Trees, Walker, units_for_trees
+from ...notices import Report
+from ...pieces import pieces_of
+from ...pipeline.data import Data
+from ...rowwise import as_rows
+from ...step import NUMERIC, Feature, Inputs, Kernel, Output, Step, require
+from ...threads import single_threaded
+
+_SAMPLE_ROWS = 100_000
+_MOST_NODES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Forest:
+    units: Units
+    trees: Trees
+
+
+class ForestFeatures(Step):
+    """Sparse features of 0 or 1 from a random forest that is trained on the target, a class or a number.
+
+    | `encode` | One feature for | Which is 1 where |
+    |---|---|---|
+    | `conditions` | Each inner node | Its test, `value ≤ threshold`, holds, whether or not the row gets there |
+    | `paths` | Each node | The row passes through it |
+    | `leaves` | Each leaf | The row ends there |
+
+    The features are `<name>:0` and so on, and the parameters list what each stands for. It fits on a sample of up
+    to 100,000 rows. The forest has seen the labels of those rows, so a model trained on the same rows trusts the
+    features too much: set `supervised_share` if there are enough.
+
+    Unlike scikit-learn, a row with a missing value gives missing features, and a dense column whose spread float32
+    cannot hold (1e-9, or 1e9 plus a little) is standardized first.
+
+    >>> table = {"x": [1, 2, 3, 7, 8, 9], "y": list("aaabbb")}
+    >>> featurizer = fit(table, steps=[{"kind": "forest_features", "trees": 2}], target="y")
+    >>> featurizer.transform({"x": [1, 9]}).toarray().tolist()
+    [[1.0, 1.0], [0.0, 0.0]]
+    """
+
+    kind: Literal["forest_features"] = "forest_features"
+    trees: int = Field(default=20, ge=1, le=1000, description="How many trees.")
+    max_depth: int = Field(default=4, ge=1, le=32, description="The most tests from a root to a leaf.")
+    encode: Literal["conditions", "paths", "leaves"] = Field(
+        default="conditions", description="What a feature stands for."
+    )
+
+    example = {"kind": "forest_features", "columns": ["age", "income", "visits"], "trees": 3}
+    always_finite = True
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        return ("dense", "sparse")
+
+    @property
+    def needs(self) -> Literal["target"]:
+        return "target"
+
+    def takes_by_default(self, feature: Feature) -> bool:
+        return feature.type in NUMERIC and feature.form == "dense"
+
+    def fit(self, data: Data) -> Forest:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        sample = data.complete().sample(_SAMPLE_ROWS)
+        if data.form == "dense":
+            units = units_for_trees(sample.values)
+            rows = as_rows(units.apply(sample.values))
+        else:
+            units, rows = (
+                Units(np.zeros(len(data.inputs)), np.ones(len(data.inputs))),
+                _for_trees(sample.values),
+            )
+        target: Any = sample.classes
+        if data.is_regression:
+            target = units_for_trees(sample.target[None, :]).apply(sample.target[None, :])[0]
+        if 2 * self.trees * min(2**self.max_depth, len(target)) > _MOST_NODES:
+            raise FitError(
+                f"This forest could have over {_MOST_NODES:,} nodes. Lower `trees` or `max_depth`."
+            )
+        grow = RandomForestRegressor if data.is_regression else RandomForestClassifier
+        forest = grow(self.trees, max_depth=self.max_depth, random_state=data.seed)
+        with single_threaded():
+            trees = Trees.of(forest.fit(rows, target).estimators_)
+        if trees.is_leaf.all():
+            raise FitError(
+                "The forest found nothing to split: the target or all of the columns are constant."
+            )
+        return Forest(units, trees)
+
+    def _nodes(self, trees: Trees) -> Ints:
+        """The node that each feature stands for."""
+        if self.encode == "paths":
+            return np.arange(len(trees.feature))
+        return np.flatnonzero(trees.is_leaf == (self.encode == "leaves"))
+
+    def outputs(self, state: Forest, inputs: Inputs) -> list[Output]:
+        return [Output("joint", 0, f":{at}", "sparse", True) for at in range(len(self._nodes(state.trees)))]
+
+    def _compile_ones(self, trees: Trees) -> tuple[Callable[[Block], tuple[Ints, Ints]], int]:
+        """A function that lists the features that are 1 and how many each row has, and its cells a row."""
+        walker, count = Walker(trees), len(trees.roots)
+        leaf_numbers = np.cumsum(trees.is_leaf) - 1
+
+        def conditions(block: Block) -> tuple[Ints, Ints]:
+            holds = walker.conditions(block)
+            return holds.nonzero()[1], np.add.reduce(holds, axis=1)
+
+        def paths(block: Block) -> tuple[Ints, Ints]:
+            nodes = walker.paths(block)
+            is_new = np.ones(nodes.shape, dtype=bool)
+            is_new[:, :, 1:] = nodes[:, :, 1:] != nodes[:, :, :-1]
+            return nodes[is_new], np.add.reduce(is_new, axis=(1, 2))
+
+        def leaves(block: Block) -> tuple[Ints, Ints]:
+            found = walker.leaves(block)
+            return leaf_numbers.take(found).ravel(), np.full(len(found), count)
+
+        if self.encode == "conditions":
+            return conditions, len(leaf_numbers) // 2
+        return (paths if self.encode == "paths" else leaves), count
+
+    def compile(self, state: Forest, inputs: Inputs) -> Kernel:
+        ones, cells = self._compile_ones(state.trees)
+        width, dense = len(self._nodes(state.trees)), inputs.form == "dense"
+
+        def encode(block: Block, report: Report) -> Sparse:
+            pieces = pieces_of(state.units.apply(block) if dense else block, cells)
+            indices, counts = map(np.concatenate, zip(*map(ones, pieces), strict=True))
+            gaps = incomplete_rows(block)
+            if not np.count_nonzero(gaps):
+                return csr(np.ones(len(indices)), indices, _offsets(counts), width)
+            known, counts = indices[~gaps.repeat(counts)], np.where(gaps, width, counts)
+            missing = gaps.repeat(counts)
+            indices = np.empty(len(missing), dtype=np.intp)
+            indices[~missing], indices[missing] = known, np.tile(np.arange(width), np.count_nonzero(gaps))
+            return csr(np.where(missing, np.nan, 1.0), indices, _offsets(counts), width)
+
+        return encode
+
+    def explain(self, state: Forest, inputs: Inputs) -> dict[str, Any]:
+        trees, units = state.trees, state.units
+        cuts = (trees.threshold * units.divisor[trees.feature] + units.shift[trees.feature]).tolist()
+        tests = [f"{inputs.names[at]} <= {cut:.9g}" for at, cut in zip(trees.feature, cuts, strict=True)]
+        nodes = self._nodes(trees)
+        if self.encode == "conditions":
+            return {"tree": trees.tree_of(nodes), "conditions": [tests[node] for node in nodes]}
+        rules: list[list[str]] = [[] for _ in tests]
+        for node in np.flatnonzero(~trees.is_leaf).tolist():
+            left, right = trees.children[node]
+            rules[left], rules[right] = [*rules[node], tests[node]], [*rules[node], f"not {tests[node]}"]
+        return {"tree": trees.tree_of(nodes), "rules": [rules[node] for node in nodes]}
+
+    def check(self, state: Forest, inputs: Inputs) -> None:
+        state.units.check(len(inputs))
+        state.trees.check(len(inputs))
+        require(not state.trees.is_leaf.all(), "some tree has a test")
+
+
+def _offsets(counts: Ints) -> Ints:
+    offsets = np.zeros(len(counts) + 1, dtype=np.intp)
+    np.add.accumulate(counts, out=offsets[1:])
+    return offsets
+
+
+def _for_trees(block: Sparse) -> Sparse:
+    if len(block.data) and np.abs(block.data).max() > LARGEST_VALUE:
+        raise FitError(
+            f"A value is over {LARGEST_VALUE:g}, which trees cannot hold. Put max_abs before this step."
+        )
+    return csr(block.data, block.indices.astype(np.int32), block.indptr.astype(np.int32), block.shape[1])

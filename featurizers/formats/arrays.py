@@ -168,12 +168,13 @@ class Text:
         if data is None or not data.size:
             return np.empty(0, dtype=np.intp)
         width = np.int64 if pa.types.is_large_string(self.strings.type) else np.int32
-        bounds = np.frombuffer(offsets, width, len(self) + 1, self.strings.offset * width().itemsize)
+        bounds: Any = np.frombuffer(offsets, width, len(self) + 1, self.strings.offset * width().itemsize)
         characters = np.frombuffer(data, np.uint8)
         first = characters.take(bounds[:-1], mode="clip")
         rows = np.flatnonzero((first == ord("0")) | (first <= ord(" ")))
         second = characters.take(bounds[rows] + 1, mode="clip")
-        return rows[(bounds[rows + 1] - bounds[rows] > 1) & (second != ord("."))]
+        found: Ints = rows[(bounds[rows + 1] - bounds[rows] > 1) & (second != ord("."))]
+        return found
 
     def read(self, read_cell: Callable[[Any], str | None], every_value: bool) -> Strings:
         values, codes = self.distinct

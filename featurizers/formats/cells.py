@@ -50,11 +50,11 @@ class BadCell(Exception):
 
 
 def clean(text: str) -> str:
-    """Trimmed, with accents composed."""
+    """Trimmed, with accents composed and no-break spaces made plain."""
     text = text.strip()
     if text.isascii():
         return text
-    text = text.strip("\ufeff\u200b").strip()
+    text = text.strip("\ufeff\u200b").strip().replace("\xa0", " ")
     try:
         text.encode()
     except UnicodeEncodeError:  # half of a surrogate pair, which nothing downstream could store

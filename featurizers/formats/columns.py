@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..blocks import Block, Floats, Ints, Strings, Vectors, csr
-from ..errors import Fault, InvalidData
+from ..errors import Fault, InvalidData, TooLarge
 from ..labels import numbers_as_strings
 from .cells import NAN, BadCell, CellReader, shown
 from .dates import date_label
@@ -16,6 +16,7 @@ from .raw import Column, Typed, is_sparse
 _STRING_TYPES = frozenset({str, type(None)})
 _FEW_ROWS = 16
 _LISTED_FAULTS = 20
+_MOST_FILLED_CELLS = 1 << 26  # a missing vector takes no room in a file, but its full length here
 
 
 class Invalid(NamedTuple):
@@ -84,7 +85,7 @@ def distinct_cells(column: Column) -> tuple[list[Any], Ints | None]:
         return list(positions), np.fromiter(map(positions.__getitem__, column), np.intp, len(column))
     if isinstance(column, Typed):
         numbers, codes = np.unique(column.values, return_inverse=True)
-        convert: Callable[[float], Any] = {"boolean": bool, "datetime": date_label}.get(column.type, float)  # type: ignore[assignment]
+        convert: Callable[[float], Any] = {"boolean": bool, "datetime": date_label}.get(column.type, float)
         return [None if value != value else convert(value) for value in numbers.tolist()], codes
     if isinstance(column, Vectors):
         bounds = column.offsets.tolist()
@@ -158,6 +159,8 @@ def _as_matrix(column: Vectors, length: int) -> tuple[Floats, Invalid | None]:
     fits = lengths == length
     if fits.all():
         return column.values.reshape(len(column), length), None
+    if np.count_nonzero(~fits) * length > _MOST_FILLED_CELLS:
+        raise TooLarge(f"Too many rows lack a vector of {length:,} values. Leave those rows out.")
     matrix = np.full((len(column), length), NAN)
     matrix[fits] = column.take(fits).values.reshape(-1, length)
     rows = np.flatnonzero(~fits & (lengths > 0))

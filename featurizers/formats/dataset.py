@@ -230,7 +230,7 @@ class StoredTable:
             return _TypedRows(self, context._replace(inputs=inputs))
         # Opened as an upload, so that the rows are those that the dataset counts.
         source = open_source(self.folder / "source", context)
-        source.rows, source.warnings = self.rows, []
+        source.rows, source.warnings = source.rows if options.given() else self.rows, []
         source.context = context._replace(inputs=inputs, trained=self.read_as, as_uploaded=True)
         return source
 

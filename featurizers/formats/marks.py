@@ -21,6 +21,9 @@ class DecimalMarks:
         self._expects_point = self._trained == "." or (self._trained is None and delimiter != ";")
         given = source.context.options.decimal
         self._marks: dict[int, str | None] | None = dict.fromkeys(positions, given) if given else None
+        if source.context.keeps_every_row and (given == "." or (given is None and self._expects_point)):
+            inputs, carry = source.context.inputs or (), source.context.carry
+            source.plain_numbers = [inputs[at].name for at in positions if inputs[at].name not in carry]
 
     def for_batch(self, columns: Mapping[int, Column], offset: int) -> Mapping[int, str | None]:
         """The mark for each input's position; those left out have a point."""
@@ -36,6 +39,7 @@ class DecimalMarks:
 
     def _survey(self, offset: int) -> dict[int, str | None]:
         source = self._source
+        source.plain_numbers = ()
         inputs = source.context.inputs or ()
         survey = Survey(source, source.context.options)
         by_name = dict(zip(survey.names, survey.evidence, strict=True))

@@ -14,7 +14,9 @@ _DRESSED = re.compile(
     r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9])?\.?)(?:[eE](?P<exponent>[+-]?[0-9]{1,4}))?"
     rf"(?P<close>\)?) *(?P<after>%|{CURRENCY})? *(?P<trail>[-)]?)"
 )
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019％", "--   '%")
+_TYPOGRAPHY = str.maketrans(
+    "\u2212\u2013\u00a0\u202f\u2009\u2019％－．，０１２３４５６７８９", "--   '%-.,0123456789"
+)
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 
 

@@ -15,8 +15,8 @@ def test_datetime_parts_equal_pandas_on_both_sides_of_1970():
     new_years = pd.date_range("2015-12-26", "2027-01-06").to_numpy().astype("datetime64[s]").astype(np.int64)
     frame = pd.DataFrame({"at": pd.to_datetime(np.concatenate([seconds, new_years]), unit="s")})
     at = frame["at"].dt
-    expected = [at.year, at.quarter, at.month, at.isocalendar().week, at.day, at.dayofyear, at.weekday]
-    expected += [at.weekday >= 5, at.hour, at.minute, at.second, np.concatenate([seconds, new_years])]
+    expected = [at.year, at.quarter, at.month, at.isocalendar().week, at.day, at.day_of_year, at.day_of_week]
+    expected += [at.day_of_week >= 5, at.hour, at.minute, at.second, np.concatenate([seconds, new_years])]
     featurizer = fit_one(frame, {"kind": "datetime_parts", "parts": list(get_args(Part))})
     np.testing.assert_array_equal(featurizer.transform(frame).T, np.array(expected, dtype=float))
 

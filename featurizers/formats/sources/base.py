@@ -61,7 +61,7 @@ class Absent(NamedTuple):
 
 class Batch(NamedTuple):
     rows: int
-    columns: list[Raw | Absent]
+    columns: list[Raw]  # or `Absent`
 
 
 class Source(ABC):
@@ -70,6 +70,7 @@ class Source(ABC):
     categorical: Collection[str] = ()  # columns that the source itself calls categories
     share_read = 0.0  # of the current pass, unless `content` knows it
     content: Any = None
+    plain_numbers: Collection[str] = ()  # a hint: these may be parsed straight to floats where they are plain
 
     def __init__(self, context: Context, read_as: dict[str, Any]) -> None:
         self.context = context

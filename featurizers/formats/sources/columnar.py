@@ -1,5 +1,6 @@
 """Parquet and Arrow. Both can unpack to far more than their size, so sizes are checked before decoding."""
 
+import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,7 +62,7 @@ class _Columnar(Tabular):
                     column.validate(full=True)  # bad offsets would otherwise be followed
                     if len(column) != rows:
                         raise ValueError("the columns differ in length")
-                sizes = sum(map(_row_bytes, columns), start=0)
+                sizes: Any = sum(sorted(map(_row_bytes, columns), key=lambda each: type(each) is not int))
                 total = int(sizes.sum()) if np.ndim(sizes) else sizes * rows
                 decoded += total
                 self.context.check_bytes(decoded)
@@ -138,7 +139,8 @@ class ArrowSource(_Columnar):
 
     def _read_schema(self, file: Any) -> Any:
         self._is_file = file.read(6) == b"ARROW1"
-        self._check_packed_buffers()
+        if self._is_file or _has_packed_batch(file):
+            self._check_packed_buffers()
         return self._reader(file).schema
 
     def _reader(self, file: Any) -> Any:
@@ -163,6 +165,17 @@ class ArrowSource(_Columnar):
         for batch in map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader:
             self.share_read = file.tell() / file.size()
             yield Batch(batch.num_rows, [batch.column(position) for position in positions])
+
+
+def _has_packed_batch(stream: Any) -> bool:
+    """A packed body starts with a size and a magic number, or with -1 for a buffer that did not shrink."""
+    stream.seek(0)
+    for message in pa.ipc.MessageReader.open_stream(stream):
+        if message.body is not None and message.body.size >= 16:
+            size, magic = struct.unpack_from("<qI", message.body)
+            if size == -1 or magic in _FRAME_MAGICS:
+                return True
+    return False
 
 
 def _is_frame(chunk: bytes, start: int) -> bool:

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from ...errors import Fault, UnreadableInput
@@ -84,18 +85,19 @@ class TextContent:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         done, only_ascii = 0, True
         try:
-            for chunk in self.content.chunks(size):
-                if self.encoding != "utf-8" or not (only_ascii and chunk.isascii()):
+            for chunk in chain(self.content.chunks(size), [b""]):
+                if self.encoding != "utf-8" or not (chunk.isascii() and decoder.getstate()[0] == b""):
                     try:
-                        text = decoder.decode(chunk)
+                        text = decoder.decode(chunk, final=not chunk)
                     except UnicodeDecodeError as error:
                         # ASCII reads the same in every code page, so a late byte needs no fresh start.
-                        if self._known or not only_ascii or not chunk[: error.start].isascii():
+                        pending = bytes(error.object)
+                        if self._known or not only_ascii or not pending[: error.start].isascii():
                             raise
-                        self._known = self.encoding = self._legacy_encoding(chunk, error.start)
+                        self._known = self.encoding = self._legacy_encoding(pending, error.start)
                         decoder = codecs.getincrementaldecoder(self.encoding)()
-                        text = decoder.decode(chunk)
-                    only_ascii = False
+                        text = decoder.decode(pending, final=not chunk)
+                    only_ascii = only_ascii and text.isascii()
                     chunk = text.encode()
                 if (position := chunk.find(0)) >= 0:
                     line = self.line_at(done) + _line_breaks(chunk[:position])
@@ -103,8 +105,8 @@ class TextContent:
                         f"Line {line} has a zero byte: the file is damaged, or is not text.", line
                     )
                 done += len(chunk)
-                yield chunk
-            decoder.decode(b"", final=True)
+                if chunk:
+                    yield chunk
         except UnicodeError as error:
             before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
             line = self.line_at(done) + (before.count(b"\n") if isinstance(before, bytes) else 0)

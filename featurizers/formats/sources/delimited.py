@@ -19,10 +19,10 @@ from ..arrays import matches, whole_array
 from .base import Batch, Tabular
 from .content import TextContent, unreadable
 from .dialect import BadQuote, detect, split_rows
-from .header import dropped_rows, is_filled, unnamed_values
+from .header import dropped_rows, is_filled, total_row, unnamed_values
 
 _BLOCK_BYTES = 8 * MIB
-_WIDEST_BLOCK_BYTES = 48 * MIB
+_WIDEST_BLOCK_BYTES = 32 * MIB
 _QUOTE = ord('"')
 
 
@@ -41,20 +41,24 @@ class Delimited(Tabular):
         self._widths = set(range(self._extent, len(header.names) + 1))
         self._width = len(header.names)
         # A spare empty cell on every row is a trailing delimiter. On only some, it may be a shifted row.
-        widths = Counter(len(row.cells) for row in rows[header.index + 1 :])
+        widths = Counter(len(row.cells) for row in rows[header.row + 1 :])
         if len(widths) == 1 and min(widths) >= self._extent:
             self._width = min(widths)
             self._widths.add(self._width)
 
+    @property
+    def _keeps_blanks(self) -> bool:
+        """Whether a blank row between two others is a row of missing values."""
+        return self.context.keeps_every_row or len(self._positions) == 1
+
     def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         at_transform = self.context.keeps_every_row
-        keep_between = at_transform or len(self._positions) == 1
         started, waiting, dropped = False, 0, 0
         for columns in self._blocks():
             blank = _blank_rows(columns)
             wanted, rows = [columns[position] for position in positions], len(blank)
             kept = np.flatnonzero(~blank)
-            if not keep_between:
+            if not self._keeps_blanks:
                 if len(kept):
                     yield Batch(
                         len(kept), wanted if len(kept) == rows else [each.take(kept) for each in wanted]
@@ -94,7 +98,19 @@ class Delimited(Tabular):
             self._check_length(len(rest), offset)
             if columns:
                 self._check_unnamed(columns)
-                yield columns
+                yield (
+                    columns
+                    if chunk is not None or self.context.keeps_every_row
+                    else self._without_totals(columns)
+                )
+
+    def _without_totals(self, columns: list[Any]) -> list[Any]:
+        for last in np.flatnonzero(~_blank_rows(columns))[-1:].tolist():
+            cells = [column[last].as_py() for column in columns]
+            if warning := total_row(cells, lambda position: columns[position][:last].to_pylist()):  # noqa: B023
+                self.warnings += [warning] * (warning not in self.warnings)
+                return [column[:last] for column in columns]
+        return columns
 
     def _check_length(self, length: int, offset: int) -> None:
         limits = self.context.limits
@@ -132,35 +148,45 @@ class Delimited(Tabular):
 
     def _parse_regular(self, block: Any, has_quotes: bool) -> list[Any]:
         names = list(map(str, range(self._width)))
-        table = csv.read_csv(
-            pa.BufferReader(block),
-            csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=names),
-            csv.ParseOptions(
-                delimiter=self._delimiter, newlines_in_values=has_quotes, ignore_empty_lines=self._width > 1
-            ),
-            csv.ConvertOptions(
+        types = dict.fromkeys(names, pa.string())
+        parsing = csv.ParseOptions(
+            delimiter=self._delimiter, newlines_in_values=has_quotes, ignore_empty_lines=self._width > 1
+        )
+
+        def parse(types: dict[str, Any]) -> list[Any]:
+            converting = csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=types,
                 null_values=[""],
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
-            ),
-        )
-        return list(map(whole_array, table.columns))
+            )
+            reading = csv.ReadOptions(use_threads=False, block_size=block.size + 1, column_names=names)
+            return list(
+                map(whole_array, csv.read_csv(pa.BufferReader(block), reading, parsing, converting).columns)
+            )
+
+        if floats := [names[self._positions[name]] for name in self.plain_numbers if name in self._positions]:
+            try:
+                return parse(types | dict.fromkeys(floats, pa.float64()))
+            except pa.ArrowInvalid:
+                self.plain_numbers = ()
+        return parse(types)
 
     def _parse_by_row(self, data: bytes, offset: int, final: bool) -> tuple[list[Any], int]:
-        text, width, end = data.decode(), self._width, 0
-        rows: list[list[str | None]] = []
+        text, extent, end = data.decode(), self._extent, 0
+        rows: list[Sequence[str | None]] = []
         try:
             for line, cells, row_end, quoted in split_rows(text, self._delimiter):
                 if row_end - end > self.context.limits.max_row_bytes:
                     self._check_length(row_end - end, offset + len(text[:end].encode()))
                 end = row_end
                 if not quoted and not any(map(is_filled, cells)):
-                    if len(cells) > 1 or width == 1:
-                        rows.append([None] * width)
-                elif len(cells) in self._widths and not any(map(is_filled, cells[width:])):
-                    rows.append(cells if len(cells) == width else (cells + [None] * width)[:width])
+                    if self._keeps_blanks and (len(cells) > 1 or self._width == 1):
+                        rows.append([None] * extent)
+                        self.context.check_bytes(8 * extent * len(rows))
+                elif len(cells) in self._widths and not any(map(is_filled, cells[extent:])):
+                    rows.append(cells[:extent])
                 else:
                     raise self._ragged(self._text.line_at(offset) + line - 1, len(cells))
         except BadQuote as fault:
@@ -215,11 +241,14 @@ def _longest_row(data: bytes, quotes: Ints | None, offset: int) -> tuple[int, in
 def _blank_rows(columns: list[Any]) -> Bools:
     """Rows of nothing but delimiters and spaces. In a file of one column, a quoted empty cell is a value."""
     blank = np.ones(len(columns[0]), dtype=bool)
-    for column in columns:
-        empty = pc.utf8_is_space(column)
-        if len(columns) > 1:
-            empty = pc.or_(empty, pc.invert(pc.binary_length(column).cast(pa.bool_())))
-        blank &= np.asarray(empty.fill_null(True))
+    for column in sorted(columns, key=lambda each: each.null_count):
+        if column.type == pa.float64():
+            blank &= np.asarray(column.is_null()) if column.null_count else False
+        else:
+            empty = pc.utf8_is_space(column)
+            if len(columns) > 1:
+                empty = pc.or_(empty, pc.invert(pc.binary_length(column).cast(pa.bool_())))
+            blank &= np.asarray(empty.fill_null(True))
         if not blank.any():
             break
     return blank

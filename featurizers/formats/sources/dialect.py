@@ -118,7 +118,7 @@ def detect(content: TextContent) -> Dialect:
         position = announced.end() if announced else 0
         given = context.options.delimiter or (announced[1] if announced and announced[1].isascii() else None)
         sample = _choose(text, position, given, content)
-        enough = len(sample.rows) > 5 and sample.rows[-1].line > header_row
+        enough = len(sample.rows) > 3 and sample.rows[-1].line > header_row
         if complete or enough or (sample.rows and size > context.limits.max_row_bytes):
             break
         if not sample.rows:
@@ -128,7 +128,7 @@ def detect(content: TextContent) -> Dialect:
         raise sample.fault.error() if sample.fault else unreadable("The input has only empty cells.")
     context.limits.check("max_columns", len(sample.rows[0].cells), "The number of columns")
     header = find_header(sample.rows, context)
-    end = position if header.index < 0 else sample.rows[header.index].end
+    end = position if header.row < 0 else sample.rows[header.row].end
     start = len(text[:end].encode())
     context.limits.check("max_row_bytes", start, "The header")
     return Dialect(sample.delimiter, _with_row_names(header, sample, text), sample.rows, start)
@@ -149,7 +149,7 @@ def _choose(text: str, position: int, given: str | None, content: TextContent) -
                 and len(first[0].cells) > 1
                 and named_inputs(first[0].cells, context) == len(context.inputs)
             ):
-                return _sample(text, mark, position, 6)
+                return _sample(text, mark, position, 4)
     samples = [_sample(text, mark, position, wanted) for mark in candidates]
     if context.options.header_row:
         line = context.options.header_row
@@ -173,7 +173,7 @@ def _choose(text: str, position: int, given: str | None, content: TextContent) -
 
 def _with_row_names(header: Header, sample: _Sample, text: str) -> Header:
     """R's write.table quotes a name for each row, and leaves that column out of the header."""
-    rows = sample.rows[max(header.index, 0) :]
+    rows = sample.rows[max(header.row, 0) :]
     if (
         len(rows) > 1
         and text.startswith('"')

@@ -30,7 +30,7 @@ _UNSUPPORTED = {
     b"FEA1": "a Feather 1 file",
 }
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
-_SURELY_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[{"\]])')
+_SURELY_JSON = re.compile(rb'(?:(?://|/\*|```)[^\n]*\n)?\s*(?:\{\s*["}]|\[\s*[\[{"\]])')
 _BRACKETED_NAME = re.compile(rb"\s*\[[A-Za-z][^\]\n,]*\]")
 
 

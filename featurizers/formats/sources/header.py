@@ -1,6 +1,7 @@
 """Finds the header among the first rows of a text file or a sheet."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from .base import Context
 SAMPLE_ROWS = 60
 _MOST_TITLES = 40
 _CHECKED_COLUMNS = 200
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|totale|totaal|summe|gesamt):?", re.IGNORECASE)
 _spell = CellReader(Input(name="", type="text")).text
 
 
@@ -27,20 +29,20 @@ class Row(NamedTuple):
 
 
 class Header(NamedTuple):
-    index: int  # among the rows that were looked at; -1 without a header
+    row: int  # among the rows that were looked at; -1 without a header
     line: int
     names: list[str | None]  # None where a column has no name
     start: int  # unnamed columns before this one are an index; later ones must be empty
 
     def warnings(self, rows: Sequence[Row], context: Context) -> list[Notice]:
-        if self.index <= 0 or context.options.header_row is not None or context.inputs is not None:
+        if self.row <= 0 or context.options.header_row is not None or context.inputs is not None:
             return []
         first = next((cell for cell in rows[0].cells if is_filled(cell)), "")
         detail = (
             f"The header is line {self.line}; what stands above it ({shown(first)}) was skipped. "
             "Set `header_row` to choose another line."
         )
-        return [notice("title_skipped", detail, count=self.index)]
+        return [notice("title_skipped", detail, count=self.row)]
 
 
 def is_filled(cell: Any) -> bool:
@@ -112,6 +114,8 @@ def _after_titles(rows: Sequence[Row]) -> int:
         return 0
     filled = [_filled(row) for row in rows[:SAMPLE_ROWS]]
     width = max(map(len, filled))
+    if width == 1:
+        return _above_lone_column(rows)
     for index, (row, cells) in enumerate(zip(rows[:_MOST_TITLES], filled, strict=False)):
         if index + 1 == len(rows) or len(cells) == width:
             break
@@ -125,6 +129,17 @@ def _after_titles(rows: Sequence[Row]) -> int:
     else:
         return 0
     return index if index + 1 < len(rows) else 0
+
+
+def _above_lone_column(rows: Sequence[Row]) -> int:
+    """With one column, a title shows only as words that stand apart from a last word above numbers."""
+    kinds = (_kind(next(filter(is_filled, row.cells))) for row in rows)
+    index = next((index for index, kind in enumerate(kinds) if kind != "word"), 0) - 1
+    if index > 0 and (
+        rows[index].line > rows[index - 1].line + 1 or str(rows[index - 1].cells[0])[:1] == "#"
+    ):
+        return index
+    return 0
 
 
 def _kind(cell: Any) -> str:
@@ -161,6 +176,25 @@ def unnamed_values(position: int, value: Any, line: int) -> InvalidData:
         "Name it or remove it; or set `header_row` or `delimiter` if they were misread."
     )
     return InvalidData(detail, code="unnamed_column", errors=[Fault(detail=detail, line=line)])
+
+
+def total_row(last: Sequence[Any], above: Callable[[int], Sequence[Any]]) -> Notice | None:
+    """A warning if the last row is a spreadsheet's totals, which would spoil every statistic.
+
+    `above` gives the other cells of a column.
+    """
+    position, label = next(((at, cell) for at, cell in enumerate(last) if is_filled(cell)), (0, None))
+    if not (isinstance(label, str) and _TOTAL.fullmatch(label.strip())):
+        return None
+    others = above(position)
+    if (
+        {_kind(cell) for cell in last[position + 1 :]} - {""} != {"number"}
+        or len(others) < 2
+        or label in others
+    ):
+        return None
+    detail = f"The last row, {label.strip()!r}, was left out as totals. If it is data, give it another label."
+    return notice("total_row_skipped", detail, count=1)
 
 
 def dropped_rows(count: int) -> Notice:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -40,12 +41,21 @@ def check_depth(text: bytes, limits: Limits) -> None:
         depth, quotes = depths[-1], seen[-1]
 
 
+def _check_document(text: bytes, context: Context) -> None:
+    check_depth(text, context.limits)
+    # As Python objects, a document of tiny values takes many times its size.
+    if len(text) > 16 * MIB:
+        parsed = 32 * text.count(b",") + 64 * (text.count(b"{") + text.count(b"["))
+        if parsed > 1024 * MIB:
+            context.check_document(parsed // 4, "With so many small values, the decoded JSON")
+
+
 def open_json_body(body: bytes, context: Context) -> Source | None:
     """The quick way in for a transform's body, if it is one document of strict JSON."""
     if context.inputs is None or not body.startswith((b"{", b"[")) or context.options.encoding:
         return None
     context.check_bytes(len(body), "The input")
-    check_depth(body, context.limits)
+    _check_document(body, context)
     try:
         source = _open_document(orjson.loads(body), len(body), context)
     except orjson.JSONDecodeError:
@@ -74,7 +84,7 @@ def open_json(text: TextContent) -> Source:
     else:
         text.content.check_document()
         data = b"".join(text.chunks(4 * MIB))
-        check_depth(data, context.limits)
+        _check_document(data, context)
         source = _open_document(_parse(data, context.inputs is None), len(data), context)
         source.read_as["encoding"] = text.encoding
     source.warnings, source.content = text.warnings, text.content
@@ -135,12 +145,13 @@ def _read_lines(text: TextContent) -> Iterator[list[Any]]:
                 except (msgspec.DecodeError, ValueError):
                     yield _parse(line.rstrip(), False, position)
 
-    for chunk in text.chunks(4 * MIB):
-        *lines, rest = (rest + chunk).splitlines(keepends=True) or [b""]
+    chunks = text.chunks(4 * MIB)
+    for chunk, following in pairwise(chain(chunks, [None])):
+        lines = (rest + (chunk or b"")).splitlines(keepends=True)
+        rest = lines.pop() if lines and following is not None else b""
         yield list(records(lines))
         number += len(lines)
         limits.check("max_row_bytes", len(rest), f"Line {number}")
-    yield list(records([rest]))
 
 
 def _open_document(document: Any, size: int, context: Context) -> Source:

@@ -81,7 +81,7 @@ class Records(Source):
         """The record's key for each name, or None."""
         positions = name_positions(keys, self.context) if keys else {}
         found = names if self.context.inputs is None else match_names(names, positions)
-        return [keys[positions[name]] if name in positions else None for name in found]  # type: ignore[index]
+        return [keys[positions[name]] if name in positions else None for name in found]
 
 
 def _check_records(records: Sequence[Any], offset: int) -> None:

@@ -16,17 +16,30 @@ from ...notices import notice
 from .base import Context, Source
 from .content import unreadable
 from .files import unsupported
-from .header import SAMPLE_ROWS, Row, dropped_rows, find_header, is_filled, named_inputs, unnamed_values
+from .header import (
+    SAMPLE_ROWS,
+    Row,
+    dropped_rows,
+    find_header,
+    is_filled,
+    named_inputs,
+    total_row,
+    unnamed_values,
+)
 from .memory import Columns
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 _DECLARED_STRINGS = re.compile(rb"""uniqueCount=["'](\d{1,20})""")
+_VALUELESS = [
+    re.compile(rb"<v>#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)"),
+    re.compile(rb"</f>(?:<v ?/>|</c>)"),
+]
 _BYTES_A_CELL = 24
 
 
 def open_workbook(data: bytes, context: Context) -> Source:
     try:
-        _check_size(data, context)
+        valueless = _inspect(data, context)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name, grid, others = _choose_sheet(book, context)
     except BaseException as error:
@@ -53,7 +66,13 @@ def open_workbook(data: bytes, context: Context) -> Source:
     header = find_header(sample, context)
     rows = grid[header.line :]
     kept = [position for position, cells in enumerate(rows) if any(map(is_filled, cells))]
-    if kept and (context.inputs is not None or sum(map(bool, header.names)) == 1):
+    warnings = header.warnings(sample, context)
+    if kept and not context.keeps_every_row:
+        last = kept[-1]
+        if warning := total_row(rows[last], lambda position: [cells[position] for cells in rows[:last]]):
+            warnings.append(warning)
+            kept.pop()
+    if kept and (context.keeps_every_row or sum(map(bool, header.names)) == 1):
         rows = rows[kept[0] : kept[-1] + 1]
     else:
         rows = [rows[position] for position in kept]
@@ -64,8 +83,14 @@ def open_workbook(data: bytes, context: Context) -> Source:
     read_as = {"format": "xlsx", "sheet": name, "header_row": header.line}
     source = Columns(context, read_as, header.names, len(rows), lambda at: list(map(_cell, columns[at])))
     source.has_locale = True
-    source.warnings += header.warnings(sample, context)
-    if context.inputs is not None and kept and kept[0]:
+    source.warnings = warnings
+    if valueless:
+        detail = (
+            "The workbook has formulas that failed (#DIV/0!) or were never calculated, and they read as missing. "
+            "Correct them, or save it from a spreadsheet program."
+        )
+        warnings.append(notice("formula_without_value", detail))
+    if context.keeps_every_row and kept and kept[0]:
         source.warnings.append(dropped_rows(kept[0]))
     if others:
         detail = (
@@ -111,11 +136,26 @@ def _choose_sheet(book: Any, context: Context) -> tuple[str, list[list[Any]], li
         raise InvalidData("The sheet has no cells. Fill it, or set `sheet`.", code="no_rows")
     name = max(ranks, key=ranks.__getitem__)
     others = [other for other in ranks if other != name and ranks[other][0] == ranks[name][0]]
-    return name, book.get_sheet_by_name(name).to_python(skip_empty_area=False), others
+    return name, _cells_of(book.get_sheet_by_name(name)), others
 
 
-def _check_size(data: bytes, context: Context) -> None:
-    """calamine allocates a sheet's whole rectangle, and ends the process if it cannot. So look first."""
+def _cells_of(sheet: Any) -> list[list[Any]]:
+    """A cell merged down a column stands for each row of data that it spans."""
+    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < len(grid) and left < len(grid[top]):
+            for cells in grid[top + 1 : bottom + 1]:
+                if any(map(is_filled, cells)):
+                    cells[left] = grid[top][left]
+    return grid
+
+
+def _inspect(data: bytes, context: Context) -> bool:
+    """Check sizes, and tell whether any formula lacks a value, which calamine does not show.
+
+    calamine allocates a sheet's whole rectangle, and ends the process if it cannot.
+    """
+    valueless = False
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise unsupported("a zip archive, but not an xlsx workbook")
@@ -133,6 +173,8 @@ def _check_size(data: bytes, context: Context) -> None:
                         context.check_document(width * height * _BYTES_A_CELL, "The area of a sheet")
                     for count in _DECLARED_STRINGS.findall(text):
                         context.check_document(int(count))
+                    valueless = valueless or any(pattern.search(text) for pattern in _VALUELESS)
+    return valueless
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,0 +1,171 @@
+"""Fitting the next version."""
+
+import hashlib
+from typing import Any
+
+from fastapi import APIRouter, Request
+from starlette.responses import Response
+
+from featurizers.errors import Fault, InvalidSpec
+from featurizers.formats.dataset import StoredTable
+from featurizers.formats.options import ReadOptions
+from featurizers.spec import FitSpec, parse_spec
+from featurizers.version import Version
+
+from ..bodies import Upload, content_type_of, is_multipart, read_body
+from ..db.idempotency import earlier_result
+from ..db.jobs import NewJob
+from ..documents import parse_document, parse_object, split_rows
+from ..folder import Claim
+from ..refs import new_id
+from ..service import Call
+from ..transform.options import check_known, query_fields
+from . import WRITE, Name, ThisCall, openapi
+from .datasets import claimed, receive_into, store
+from .models import ACCEPTED, FittedVersion
+from .submit import answer, once_for, queue
+
+router = APIRouter(prefix="/v1/featurizers", tags=["Fit and transform"])
+
+_FIELDS = ["from", *FitSpec.model_fields]
+_TABLE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.apache.")
+
+
+@router.post(
+    "/{name}/fit",
+    status_code=201,
+    dependencies=[WRITE],
+    response_model=FittedVersion,
+    responses=ACCEPTED,
+    openapi_extra=openapi.FIT,
+)
+async def fit(name: Name, call: ThisCall, request: Request) -> Response:
+    """Fit the next version on a `dataset`, on `rows`, or on a multipart `file`. A failed fit stores nothing."""
+    service = call.service
+    async with claimed(call, new_id()) as claim:
+        written, upload = await _receive(call, request, claim)
+        once = once_for(request, written, upload.digest.hexdigest())
+        job, brought = NewJob("fit", {}), claim.id if upload.has_file else None
+        if await service.database.read(earlier_result, once) is None:  # else `queue` finds the first job
+            job = await _job(call, name, written, upload, claim)
+        queued = await queue(request, job, once, brought=brought)
+    return await answer(request, queued, version_address)
+
+
+def version_address(version: dict[str, Any]) -> str:
+    return f"/v1/featurizers/{version['featurizer']}@{version['version']}"
+
+
+async def _receive(call: Call, request: Request, claim: Claim) -> tuple[dict[str, Any], Upload]:
+    """The spec as written. A table that came with it is in the claim's body."""
+    service, settings = call.service, call.service.settings
+    fields = query_fields(request.scope["query_string"], _FIELDS)
+    if is_multipart(call):
+        upload = await receive_into(claim, request)
+        text = upload.fields.pop("spec", "")
+        written = (
+            await service.compute(parse_object, text, settings, "The field `spec`") if text.strip() else {}
+        )
+        fields |= upload.fields
+    elif (content_type_of(call) or "").lower().startswith(_TABLE_TYPES):
+        written, upload = {}, await receive_into(claim, request)
+    else:
+        body = await read_body(call, request.receive, "max_document_bytes")
+        written, rows = await service.compute(split_rows, body or b"{}", settings)
+        upload = Upload("application/json", has_file=rows is not None)
+        if rows is not None:
+            upload.digest = await service.compute(hashlib.sha256, rows)
+            await service.compute(claim.body.write_bytes, rows)
+    return written | await service.compute(_spec_of_fields, call, fields), upload
+
+
+def _spec_of_fields(call: Call, fields: dict[str, str]) -> dict[str, Any]:
+    """Query and form fields are keys of the spec, and win over it. An empty one is a form's blank."""
+    spec: dict[str, Any] = {}
+    for key, value in fields.items():
+        check_known(key, [*_FIELDS, "file", "spec"])
+        if not value or key in ReadOptions.model_fields:
+            continue
+        if key == "steps" or (key == "ignore" and value.startswith("[")):
+            spec[key] = parse_document(value, call.service.settings, f"The field `{key}`")
+        else:
+            spec[key] = [name.strip() for name in value.split(",")] if key == "ignore" else value
+    return spec | ReadOptions.from_strings(fields).given()
+
+
+async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, claim: Claim) -> NewJob:
+    service, own = call.service, dict(written)
+    payload: dict[str, Any] = {"name": name}
+    base, inherited = None, {}
+    if (ref := own.pop("from", None)) is not None:
+        if not isinstance(ref, str):
+            raise _invalid("/from", "`from` is a ref, such as wine@3.")
+        entry, loaded = await call.resolve(ref)
+        call.entry = None  # the reply is about the new version
+        base, payload["base"] = (
+            loaded.runtime.version,
+            {"ref": entry.ref, "features": loaded.runtime.feature_names},
+        )
+        inherited = _inherited(base, own)
+    spec = await service.compute(parse_spec, inherited | own, service.limits)
+    if upload.has_file:
+        if own.get("dataset") is not None:
+            raise _invalid("/dataset", "Send either `dataset` or the rows themselves, not both.")
+        table, dataset_id = await store(call, claim, spec, upload.content_type), claim.id
+        payload["upload"] = {"name": (upload.filename or name)[:200]}
+    elif spec.dataset is None:
+        raise _invalid(
+            "/dataset", "Give the data to fit on: `dataset` (an id), `rows`, or a multipart `file`."
+        )
+    else:
+        table, dataset_id = await service.open_dataset(spec.dataset), spec.dataset
+    merged = inherited | own | {"dataset": dataset_id}
+    if base is not None:
+        merged |= _inherited_reading(base, spec, table, own)
+    payload["spec"] = merged
+    others = [getattr(step, key) for step in spec.steps or () for key in step.not_in_fingerprint]
+    return NewJob("fit", payload, [dataset_id, *(each for each in others if isinstance(each, str))], name)
+
+
+def _inherited(base: Version, own: dict[str, Any]) -> dict[str, Any]:
+    """The old spec as written. What it says of columns waits until the new table's columns are known."""
+    spec = base.spec.model_dump(mode="json", exclude={"types", "missing"})
+    if own.get("target", base.spec.target) != base.spec.target:
+        spec |= dict.fromkeys(("task", "target_bins", "supervised_share"))
+    return spec
+
+
+def _inherited_reading(
+    base: Version, spec: FitSpec, table: StoredTable, own: dict[str, Any]
+) -> dict[str, Any]:
+    """The old version's input types and missing markers, for the columns that the new table has."""
+    columns, inputs = (
+        {column.name: column for column in table.inputs},
+        {each.name: each for each in base.inputs},
+    )
+    types = base.spec.types | {name: column.type for name, column in inputs.items()}
+    reading: dict[str, Any] = {
+        "types": {name: kind for name, kind in types.items() if name in columns} | spec.types
+    }
+    if "ignore" not in own:
+        reading["ignore"] = [name for name in base.spec.ignore if name in columns]
+    if "missing" not in own:
+        markers = {
+            name: sorted(
+                {
+                    *column.missing_markers,
+                    *base.spec.markers_for(name),
+                    *inputs.get(name, column).missing_markers,
+                }
+            )
+            for name, column in columns.items()
+        }
+        alike = len(set(map(tuple, markers.values()))) == 1
+        reading["missing"] = (
+            next(iter(markers.values())) if alike else {name: each for name, each in markers.items() if each}
+        )
+    return reading
+
+
+def _invalid(pointer: str, detail: str) -> InvalidSpec:
+    return InvalidSpec(detail, errors=[Fault(detail=detail, pointer=pointer)])

@@ -1,0 +1,70 @@
+"""The catalogue of steps, the probes and the metrics."""
+
+from contextlib import suppress
+from functools import cache
+from inspect import cleandoc
+
+import orjson
+from fastapi import APIRouter
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from sqlalchemy import exc
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from featurizers.steps import kind_names, step_classes
+
+from ..db.jobs import count_jobs
+from ..replies import Reply, json_document
+from . import READ, TRANSFORM, ThisCall
+from .models import Health, Page, Readiness, StepKind
+
+router = APIRouter(tags=["Service"])
+
+
+@router.get("/v1/steps", dependencies=[READ], response_model=Page[StepKind])
+async def list_steps(call: ThisCall) -> Response:
+    """Every kind of step, with the JSON Schema of its parameters and an example."""
+    return Reply(await call.service.compute(_catalogue))
+
+
+@router.get("/healthz", response_model=Health)
+async def health() -> Response:
+    """The process answers. Needs no key."""
+    return json_document({"status": "ok"})
+
+
+@router.get("/readyz", response_model=Readiness)
+async def readiness(call: ThisCall) -> Response:
+    """Needs no key. A replica stays ready without its database, since its loaded versions still serve."""
+    catalog = call.service.catalog
+    await catalog.refresh()
+    return json_document({"status": "ready", "database": "unreachable" if catalog.stale else "ok"})
+
+
+@router.get("/metrics", dependencies=[READ], response_class=PlainTextResponse)
+async def metrics(call: ThisCall) -> Response:
+    """Prometheus metrics, added up over this replica's serving processes."""
+    service, jobs = call.service, None
+    if not service.catalog.stale:
+        with suppress(exc.SQLAlchemyError):
+            jobs = await service.database.read(count_jobs)
+    return Reply(await service.compute(service.metrics.export, jobs), CONTENT_TYPE_PLAIN_0_0_4.encode())
+
+
+@router.get("/", dependencies=[TRANSFORM], include_in_schema=False)
+async def home() -> Response:
+    return RedirectResponse("docs")
+
+
+@cache
+def _catalogue() -> bytes:
+    items = [
+        {
+            "kind": kind,
+            "family": kind_names()[kind],
+            "summary": " ".join(cleandoc(cls.__doc__ or "").partition("\n\n")[0].split()),
+            "schema": cls.model_json_schema(),
+            "example": cls.example,
+        }
+        for kind, cls in step_classes().items()
+    ]
+    return orjson.dumps({"items": items, "next": None})

@@ -1,0 +1,67 @@
+"""Features of new rows, and of the training rows."""
+
+
+from fastapi import APIRouter, Request
+from starlette.responses import Response
+
+from featurizers.notices import Report
+from featurizers.runtime import Batches
+from featurizers.training_set import training_set
+
+from ..problems import Problem
+from ..transform import route
+from ..transform.options import parse_options
+from ..transform.output import Output
+from . import READ, TRANSFORM, Ref, ThisCall, openapi
+from .models import FEATURE_FILES, Features
+
+router = APIRouter(prefix="/v1/featurizers", tags=["Fit and transform"])
+
+
+# The gateway calls `route.transform` itself, ahead of the router. This declares the route.
+@router.post(
+    "/{ref}/transform",
+    dependencies=[TRANSFORM],
+    response_model=Features,
+    responses=FEATURE_FILES,
+    openapi_extra=openapi.TRANSFORM,
+)
+async def transform(ref: Ref, call: ThisCall, request: Request) -> Response:
+    """The features of each row, in order. Columns are matched by name and read with the version's types."""
+    return await route.transform(call, ref, request.scope["query_string"], request.receive)
+
+
+@router.get(
+    "/{ref}/training-set",
+    dependencies=[READ],
+    response_model=Features,
+    responses=FEATURE_FILES,
+    openapi_extra=openapi.TRAINING_SET,
+)
+async def get_training_set(ref: Ref, call: ThisCall, request: Request) -> Response:
+    """The features of the training rows, to train a model on. The target comes as a carried column."""
+    service = call.service
+    entry, loaded = await call.resolve(ref)
+    runtime, options = (
+        loaded.runtime,
+        parse_options(request.scope["query_string"], call.headers.get(b"accept", b"")),
+    )
+    route.check_expected(entry, options)
+    if options.rows.read.given():
+        raise Problem(
+            "invalid_request", "The training set is read as the fit read it. Leave out the reader's options."
+        )
+    try:
+        table = await service.open_dataset(entry.dataset or "", runtime.version.spec)
+    except Problem as problem:
+        if problem.code != "dataset_not_found":
+            raise
+        detail = f"The dataset that {entry.ref} was fitted on is not stored here. Send its rows to transform."
+        raise Problem("dataset_gone", detail) from None
+
+    def batches(report: Report) -> Batches:
+        return training_set(runtime, table, report, service.limits, options.rows.carry)
+
+    target = runtime.version.target
+    output = Output(call, loaded, options, batches, table.rows, {"target": target and target.name})
+    return await service.compute(output.reply, check_first=False)

@@ -1,0 +1,40 @@
+"""The `featurizers` command. Modules here import the server inside their commands, so that help is quick."""
+
+import sys
+
+import typer
+
+from . import keys, service
+
+app = typer.Typer(
+    help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(service.commands)
+app.add_typer(keys.commands, name="keys", rich_help_panel=service.PANEL)
+
+
+def main() -> None:
+    try:
+        app(prog_name="featurizers")
+    except Exception as error:
+        message = _explained(error)
+        if message is None:
+            raise
+        typer.echo(f"Error: {message}", err=True)
+        sys.exit(1)
+
+
+def _explained(error: Exception) -> str | None:
+    """What a user can mend gets one message. A fault of ours keeps its traceback."""
+    from sqlalchemy.exc import DBAPIError
+
+    from featurizers.errors import FeaturizerError
+
+    from ..problems import CannotStart, Problem
+
+    if isinstance(error, DBAPIError):
+        return f"The database failed: {error.orig}"
+    return str(error) if isinstance(error, FeaturizerError | Problem | CannotStart | OSError) else None

@@ -1,0 +1,72 @@
+"""Commands that run or look after the service."""
+
+import typer
+
+from ..settings import Settings
+from .flags import STORAGE, with_settings
+
+PANEL = "Run the service"
+
+commands = typer.Typer()
+
+# The key is no flag, since other users of a machine can read command lines.
+_ALL = sorted(
+    (name for name in Settings.model_fields if name != "api_key"), key=lambda name: name.startswith("max_")
+)
+_SERVING = {"host", "port", "workers", "no_fit_worker", "cache_bytes", "no_auth", "allowed_host"}
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_settings(_ALL)
+def serve(settings: Settings) -> None:
+    """Serve the API, and run fits in a worker process."""
+    from .. import server
+
+    server.serve(settings)
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_settings(name for name in _ALL if name not in _SERVING)
+def worker(settings: Settings) -> None:
+    """Run the jobs of servers that share this database and data folder."""
+    from .. import server
+
+    server.work(settings)
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_settings(STORAGE)
+def migrate(settings: Settings) -> None:
+    """Bring the database to this release's schema. Every other command does so too."""
+    from ..db.migrate import open_database
+
+    typer.echo(f"{open_database(settings)} is up to date.")
+
+
+@commands.command(rich_help_panel=PANEL)
+@with_settings(STORAGE)
+def verify(settings: Settings) -> None:
+    """Load every stored version and replay its test rows. Exits with 1 if any fails."""
+    from sqlalchemy import true
+
+    from ..db.migrate import open_database
+    from ..db.versions import shelves
+    from ..problems import Problem
+    from ..serving import load_stored
+
+    database, failed = open_database(settings), 0
+    with database.reading() as connection:
+        entries = [
+            entry for shelf in shelves(connection, true()).values() for entry in shelf.versions.values()
+        ]
+    for entry in sorted(entries, key=lambda entry: (entry.name, entry.number)):
+        try:
+            load_stored(database, entry)
+            typer.echo(f"ok      {entry.ref}")
+        except Problem as problem:
+            failed += 1
+            typer.echo(f"FAILED  {problem.detail}")
+    typer.echo(
+        f"{len(entries) - failed} of {len(entries)} versions in {database} give their recorded outputs."
+    )
+    raise typer.Exit(1 if failed else 0)

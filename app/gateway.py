@@ -1,0 +1,110 @@
+"""The outermost ASGI layer: request ids, access, errors, metrics and logs, and a short cut for transforms."""
+
+import logging
+import re
+import secrets
+from itertools import count
+from time import monotonic
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .access import ANYONE, admit
+from .logs import event, log, request_id
+from .problems import as_problem
+from .replies import problem_reply
+from .service import Call, Service
+from .transform.route import transform
+
+PROBES = ("/healthz", "/readyz")
+TRANSFORM_ROUTE = "/v1/featurizers/{ref}/transform"
+
+_TRANSFORM_PATH = re.compile(TRANSFORM_ROUTE.format(ref="([^/]+)"))
+_REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_CLIENT_LEFT = 499
+
+
+class Gateway:
+    def __init__(self, service: Service, routes: ASGIApp) -> None:
+        self.service, self.routes = service, routes
+        self._allowed_hosts = tuple(service.settings.allowed_host)
+        self._ids = count(secrets.randbits(95) | 1 << 95)
+        self._log_everything = log.isEnabledFor(logging.DEBUG)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.routes(scope, receive, send)
+        began, catalog, path = monotonic(), self.service.catalog, scope["path"]
+        headers = dict(scope["headers"])
+        given = headers.get(b"x-request-id")
+        identifier = given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
+        call = scope["call"] = Call(self.service, identifier.decode(), headers)
+        request_id.set(call.request_id)
+        stale = False
+
+        async def send_marked(message: Message) -> None:
+            if not call.status:
+                call.status = message["status"]
+                marks = message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+                if call.entry is not None:
+                    marks.append((b"featurizer-version", b"%d" % call.entry.number))
+                if stale:
+                    marks.append((b"featurizer-stale", b"true"))
+            await send(message)
+
+        try:
+            if path in PROBES:
+                call.caller = ANYONE
+                return await self.routes(scope, receive, send_marked)
+            if began >= catalog.refresh_after:
+                await catalog.refresh()
+            stale = catalog.stale
+            call.caller = admit(headers, catalog.callers, self._allowed_hosts)
+            if scope["method"] == "POST" and (match := _TRANSFORM_PATH.fullmatch(path)):
+                call.route = TRANSFORM_ROUTE
+                reply = await transform(call, match[1], scope["query_string"], receive)
+                await reply(scope, receive, send_marked)
+            else:
+                await self.routes(scope, receive, send_marked)
+        except ClientDisconnect:
+            call.status = _CLIENT_LEFT
+        except Exception as error:
+            # Starlette wraps an error that comes after the status line.
+            problem = as_problem(
+                error.__cause__ or error if type(error) is RuntimeError and call.status else error
+            )
+            if call.status:  # too late to say: the server cuts the connection, which the client sees
+                call.code = problem.code
+            else:
+                await problem_reply(problem, scope)(scope, receive, send_marked)
+        finally:
+            self._record(call, scope, monotonic() - began)
+
+    def _record(self, call: Call, scope: Scope, seconds: float) -> None:
+        metrics, entry, status = self.service.metrics, call.entry, call.status or _CLIENT_LEFT
+        # Labels never hold what a client wrote, so their number is bounded.
+        route = call.route or getattr(scope.get("route"), "path", "unmatched")
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        if entry is not None and call.rows is not None:
+            metrics.request(method, route, status, entry.name, entry.number, call.rows, seconds)
+            for notice in call.notices:
+                metrics.warning(entry.name, entry.number, notice["code"], notice["count"])
+            routine = True
+        else:
+            metrics.request(method, route, status, "", 0, 0, seconds)
+            routine = route in PROBES or route == "/metrics"
+        if routine and status == 200 and call.code is None and not self._log_everything:
+            return
+        event(
+            "request",
+            logging.ERROR if status >= 500 else logging.INFO,
+            method=method,
+            path=scope["path"][:200],
+            status=status,
+            code=call.code,
+            ms=round(seconds * 1000, 2),
+            key=call.caller.name if hasattr(call, "caller") else None,
+            version=entry and entry.ref,
+            rows=call.rows,
+        )

@@ -1,0 +1,190 @@
+"""Claims jobs and watches over them. The work is in a child, which can be killed and can run out of memory."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+from time import monotonic
+from typing import Any
+
+import psutil
+from sqlalchemy import Connection, exc
+
+from ..db import jobs
+from ..db.database import Database
+from ..folder import DataFolder
+from ..logs import event, log, request_id
+from ..problems import Problem
+from ..settings import Settings
+from . import child
+
+_IDLE_SECONDS = 0.2
+_WATCH_SECONDS = 0.05
+_RENEW_SECONDS = 0.5  # also how soon progress shows and a cancel is noticed
+_KEPT_BYTES = 512 << 20  # a child that holds more after a job is replaced
+
+Ending = Callable[[Connection, jobs.Attempt], None]
+
+
+class Worker:
+    def __init__(
+        self, settings: Settings, database: Database, job_queued: threading.Event | None = None
+    ) -> None:
+        self.settings, self.database, self.folder = settings, database, DataFolder(settings, database)
+        self.job_queued = job_queued or threading.Event()
+        self.stop_by = inf  # on the monotonic clock
+        self._threads = [
+            threading.Thread(target=_Slot(self).work, name="jobs", daemon=True)
+            for _ in range(settings.concurrent_jobs)
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self, grace_seconds: float) -> None:
+        """Take no more jobs. One that is still running after the grace goes back to the queue."""
+        self.stop_by = monotonic() + grace_seconds
+        self.job_queued.set()
+        for thread in self._threads:
+            thread.join(max(self.stop_by + 3 - monotonic(), 0))
+        for process in multiprocessing.active_children():  # of a thread that waits for a silent database
+            process.kill()
+
+
+class _Child:
+    def __init__(self, settings: Settings) -> None:
+        # Not daemonic, or joblib could not start processes of its own.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=child.main, args=(settings, theirs), name="featurizers-job")
+        self.process.start()
+        theirs.close()
+
+    def memory(self, *, with_children: bool) -> int:
+        total = 0
+        with suppress(psutil.Error):
+            process = psutil.Process(self.process.pid)
+            for each in [process, *(process.children(recursive=True) if with_children else ())]:
+                total += each.memory_info().rss
+        return total
+
+    def kill(self) -> None:
+        assert self.process.pid is not None
+        with suppress(OSError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()  # it may not have its group yet
+        self.process.join()
+        self.pipe.close()
+
+
+class _Slot:
+    """One job at a time, in one child."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._settings, self._database = worker, worker.settings, worker.database
+        self._child: _Child | None = None
+
+    def work(self) -> None:
+        worker = self._worker
+        while worker.stop_by == inf:
+            worker.job_queued.clear()
+            try:
+                if self._child is None or not self._child.process.is_alive():
+                    self._retire()
+                    self._child = _Child(self._settings)
+                if attempt := self._claim():
+                    self._run(attempt, self._child)
+                    continue
+            except exc.SQLAlchemyError:
+                pass  # the database is away, or full; a job that we held is taken up when its lease ends
+            except Exception as error:
+                log.error("the worker failed and carries on", exc_info=error)
+                self._retire()
+            worker.job_queued.wait(_IDLE_SECONDS)
+        self._retire()
+
+    def _claim(self) -> jobs.Attempt | None:
+        with self._database.reading() as connection:
+            if not jobs.has_work(connection):
+                return None
+        with self._database.writing() as connection:
+            return jobs.claim(connection, self._settings.job_lease_seconds)
+
+    def _run(self, attempt: jobs.Attempt, running: _Child) -> None:
+        request_id.set(attempt.request_id)
+        began, about = monotonic(), {"job": attempt.id, "kind": attempt.kind, "attempt": attempt.attempt}
+        event("job started", logging.INFO, **about, child_pid=running.process.pid)
+        outcome, ending = self._watch(attempt, running)
+        event("job ended", logging.INFO, **about, outcome=outcome, seconds=round(monotonic() - began, 3))
+        if self._child is not None and running.memory(with_children=False) > _KEPT_BYTES:
+            self._retire()
+        if ending is not None:
+            with self._database.writing() as connection:
+                ending(connection, attempt)
+        self._worker.folder.sweep()
+
+    def _watch(self, attempt: jobs.Attempt, running: _Child) -> tuple[str, Ending | None]:
+        """The outcome, and what to record of it. A child that is still at work has been killed by then."""
+        began = renewed = monotonic()
+        lease, progress, stage = self._settings.job_lease_seconds, 0.0, None
+        try:
+            running.pipe.send(attempt)
+            while True:
+                if running.pipe.poll(_WATCH_SECONDS):
+                    kind, *details = running.pipe.recv()
+                    if kind != "progress":
+                        return self._reported(kind, details)
+                    progress, stage = max(progress, details[0]), details[1]
+                if problem := self._over_limit(running, monotonic() - began):
+                    self._retire()
+                    return problem.code, partial(jobs.fail, problem=problem)
+                if monotonic() > self._worker.stop_by:
+                    self._retire()
+                    return "handed back", jobs.hand_back
+                if monotonic() > renewed + min(_RENEW_SECONDS, lease / 3):
+                    with suppress(exc.SQLAlchemyError), self._database.writing() as connection:
+                        ours = jobs.renew(connection, attempt, lease, progress, stage)
+                        if not ours and jobs.get_status(connection, attempt.id) != "succeeded":
+                            break
+                    renewed = monotonic()
+        except (EOFError, OSError):
+            self._retire()
+            code = running.process.exitcode or 0
+            reason = (
+                f"its process was killed by signal {-code}" if code < 0 else f"its process exited with {code}"
+            )
+            return "lost", partial(jobs.lose, reason=reason)
+        self._retire()
+        return "cancelled or taken over", None
+
+    def _reported(self, kind: str, details: list[Any]) -> tuple[str, Ending | None]:
+        if kind == "failed":
+            problem = Problem.of_document(details[0])
+            return problem.code, partial(jobs.fail, problem=problem)
+        return kind, partial(jobs.lose, reason=details[0]) if kind == "lost" else None
+
+    def _over_limit(self, running: _Child, seconds: float) -> Problem | None:
+        most_seconds, most_bytes = self._settings.max_job_seconds, self._settings.max_job_memory_bytes
+        if seconds > most_seconds:
+            code, limit, amount = "job_timeout", "max_job_seconds", f"time limit of {most_seconds:g} seconds"
+        elif most_bytes is not None and running.memory(with_children=True) > most_bytes:
+            code, limit, amount = (
+                "out_of_memory",
+                "max_job_memory_bytes",
+                f"memory limit of {most_bytes:,} bytes",
+            )
+        else:
+            return None
+        detail = f"The job went over its {amount} (setting {limit}, FEATURIZERS_{limit.upper()})."
+        return Problem(code, f"{detail} Raise it, or lower `sample_rows` or the number of features.")
+
+    def _retire(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child = None

@@ -1,0 +1,129 @@
+"""`featurizers serve` and `featurizers worker`: the processes, and how they start and stop."""
+
+import errno
+import os
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+from contextlib import ExitStack
+from functools import partial
+from ipaddress import ip_address
+from pathlib import Path
+from time import monotonic, sleep
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from .db.database import Database
+from .db.keys import list_keys
+from .db.migrate import open_database
+from .housekeeping import start_housekeeping
+from .jobs.worker import Worker
+from .logs import configure_logs, event
+from .problems import CannotStart
+from .processes import when_parent_dies
+from .settings import Settings
+
+_PORT_WAIT_SECONDS = 2  # for the children of a server that was just killed
+
+
+def serve(settings: Settings) -> None:
+    configure_logs(settings)
+    database = open_database(settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(settings, database))
+        stopping = _on_signals()
+        start_housekeeping(settings, database)
+        job_queued = threading.Event()
+        if not settings.no_fit_worker:
+            worker = Worker(settings, database, job_queued)
+            worker.start()
+            stack.callback(worker.stop, 0)  # requests that wait for a job have had their time by then
+        host, port = listener.getsockname()[:2]
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        event("serving", url=url, docs=f"{url}/docs", database=str(database), workers=settings.workers)
+        if settings.workers == 1:
+            config = _config(settings, partial(_application, settings, None, job_queued))
+            config.load()
+            if not stopping.is_set():
+                uvicorn.Server(config).run([listener])
+        else:
+            metrics = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="featurizers-metrics-")))
+            Multiprocess(_config(settings, partial(_application, settings, metrics, None)), [listener]).run()
+    event("stopped")
+
+
+def work(settings: Settings) -> None:
+    configure_logs(settings)
+    database = open_database(settings)
+    stopping, worker = _on_signals(), Worker(settings, database)
+    start_housekeeping(settings, database)
+    worker.start()
+    event("waiting for jobs", database=str(database), concurrent_jobs=settings.concurrent_jobs)
+    stopping.wait()
+    worker.stop(settings.shutdown_seconds)
+    event("stopped")
+
+
+def _application(settings: Settings, metrics: Path | None, job_queued: threading.Event | None) -> ASGIApp:
+    """Runs in each serving process."""
+    if metrics is not None:
+
+        def leave() -> None:
+            shutil.rmtree(metrics, ignore_errors=True)
+            os._exit(1)
+
+        when_parent_dies(leave)
+        configure_logs(settings)
+    from .main import create_app
+
+    return create_app(settings, metrics, job_queued)
+
+
+def _config(settings: Settings, factory: partial[ASGIApp]) -> uvicorn.Config:
+    return uvicorn.Config(
+        factory,
+        factory=True,
+        workers=settings.workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+        timeout_graceful_shutdown=round(settings.shutdown_seconds),
+        timeout_worker_healthcheck=120,  # decoding one large body can hold the interpreter for seconds
+    )
+
+
+def _on_signals() -> threading.Event:
+    """uvicorn raises the signal again once it has drained, and the default handler would skip our clean-up."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def _listen(settings: Settings, database: Database) -> socket.socket:
+    host, family = settings.host, socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    with database.reading() as connection:
+        open_to_all = not (settings.no_auth or settings.api_key or list_keys(connection))
+    deadline = monotonic() + _PORT_WAIT_SECONDS
+    while True:
+        try:
+            address = socket.getaddrinfo(host or "0.0.0.0", settings.port, family, socket.SOCK_STREAM)[0][4]
+            if open_to_all and not ip_address(address[0]).is_loopback:
+                raise CannotStart(
+                    f"Without a key, anyone who reaches {host} could read and change everything. Set "
+                    "FEATURIZERS_API_KEY, run `featurizers keys create NAME --scope write`, or pass --no-auth."
+                )
+            return socket.create_server(address, family=family, backlog=2048)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or monotonic() > deadline:
+                detail = f"Cannot listen on {host}:{settings.port}: {error.strerror}. Set --host or --port."
+                raise CannotStart(detail) from None
+            sleep(0.05)

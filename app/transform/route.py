@@ -1,0 +1,95 @@
+"""POST /v1/featurizers/{ref}/transform. A small request is answered without SQL, a thread or pydantic."""
+
+from functools import partial
+from time import perf_counter, thread_time
+
+from starlette.responses import Response
+from starlette.types import Receive
+
+from featurizers.formats.rows import DatasetReference, OpenRows
+from featurizers.formats.writers import JSON, check_reply_cells, json_reply
+from featurizers.notices import Report
+
+from ..bodies import read_file
+from ..db.versions import Entry
+from ..problems import Problem
+from ..replies import Reply
+from ..service import Call
+from ..serving import Loaded
+from .options import Options, parse_options
+from .output import Output
+
+# Work that may hold the event loop: a thread costs about as much as one row does.
+_INLINE_SECONDS = 0.005
+_INLINE_BYTES = 1 << 16
+_INLINE_CELLS = 200_000
+
+
+async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Response:
+    service = call.service
+    call.rows = 0
+    entry, loaded = await call.resolve(ref)
+    options = parse_options(query, call.headers.get(b"accept", b""))
+    check_expected(entry, options)
+    body, content_type = await read_file(call, receive, "max_transform_bytes")
+    try:
+        if not _is_quick(body, loaded):
+            return await service.compute(_answer_in_thread, call, loaded, options, body, content_type)
+        began = perf_counter()
+        reply = _answer(call, loaded, options, body, content_type)
+        loaded.seconds_per_byte = (perf_counter() - began) / len(body)
+        return reply
+    except DatasetReference as reference:
+        call.require("read")  # the reply can carry any of the dataset's columns
+        table = await service.open_dataset(reference.dataset_id)
+    opened = await service.compute(loaded.runtime.reader.open, table, options.rows, service.limits)
+    return await service.compute(_output(call, loaded, options, opened).reply, check_first=False)
+
+
+def check_expected(entry: Entry, options: Options) -> None:
+    if options.expect is not None and options.expect != entry.fingerprint:
+        detail = (
+            f"The ref resolves to {entry.ref}, whose fingerprint is {entry.fingerprint} and not the one in "
+            "`expect`. Name the version that the model was trained with."
+        )
+        raise Problem("fingerprint_mismatch", detail)
+
+
+def _is_quick(body: bytes, loaded: Loaded) -> bool:
+    """Only JSON, since other formats can unpack to any size. Its brackets bound the number of rows."""
+    return (
+        0 < len(body) <= _INLINE_BYTES
+        and len(body) * loaded.seconds_per_byte <= _INLINE_SECONDS
+        and body[0] in b"{["
+        and (body.count(b"{") + body.count(b"[")) * loaded.runtime.plan.width <= _INLINE_CELLS
+    )
+
+
+def _answer_in_thread(
+    call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None
+) -> Response:
+    began = thread_time()
+    reply = _answer(call, loaded, options, body, content_type)
+    if 0 < len(body) <= _INLINE_BYTES:
+        loaded.seconds_per_byte = (thread_time() - began) / len(body)
+    return reply
+
+
+def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None) -> Response:
+    runtime, limits = loaded.runtime, call.service.limits
+    opened = runtime.reader.open(body, options.rows, limits, content_type)
+    plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
+    if not plain or options.rows.carry or runtime.plan.sparse or opened.rows is None:
+        return _output(call, loaded, options, opened).reply(check_first=True)
+    check_reply_cells(opened.rows * runtime.plan.width, limits)
+    report = Report()
+    features = runtime.run(opened, report)
+    call.transformed(opened.rows, report.notices)
+    names = loaded.names.safe if options.safe_names else loaded.names
+    return Reply(
+        json_reply(features, None if options.with_names is False else names, loaded.head, call.notices)
+    )
+
+
+def _output(call: Call, loaded: Loaded, options: Options, opened: OpenRows) -> Output:
+    return Output(call, loaded, options, partial(loaded.runtime.stream, opened), opened.rows)

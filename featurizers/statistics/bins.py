@@ -21,10 +21,11 @@ class BinTotalsOf:
     edges: list[Floats]
     closed: Closed
     classes: int = 0
+    units: Floats | None = None  # each feature's sums are in multiples of its own, so that none overflows
 
     def summarize(self, batch: Batch) -> list[BinTotals]:
         totals = []
-        for cuts, values, bins, present in _binned(batch, self.edges, self.closed):
+        for cuts, values, bins, present in _binned(batch, self.edges, self.closed, self.units):
             size, width = len(cuts) + 1, max(self.classes, 1)
             cells = bins * width + batch.classes[present] if self.classes else bins
             counts = np.bincount(cells, minlength=size * width).reshape(size, width)
@@ -42,9 +43,10 @@ class BinDistanceOf:
     edges: list[Floats]
     closed: Closed
     centres: list[Floats]
+    units: Floats | None = None  # of the centres and the sums
 
     def summarize(self, batch: Batch) -> Floats:
-        columns = zip(self.centres, _binned(batch, self.edges, self.closed), strict=True)
+        columns = zip(self.centres, _binned(batch, self.edges, self.closed, self.units), strict=True)
         return np.array(
             [np.abs(values - centres.take(bins)).sum() for centres, (_, values, bins, _) in columns]
         )
@@ -53,10 +55,13 @@ class BinDistanceOf:
         return earlier + later
 
 
-def _binned(batch: Batch, edges: list[Floats], closed: Closed) -> Iterator[tuple[Floats, Floats, Ints, Any]]:
+def _binned(
+    batch: Batch, edges: list[Floats], closed: Closed, units: Floats | None
+) -> Iterator[tuple[Floats, Floats, Ints, Any]]:
     """For each feature: its cuts, its present values, their bins, and which rows those are."""
-    for cuts, row in zip(edges, batch.values, strict=True):
+    for index, (cuts, row) in enumerate(zip(edges, batch.values, strict=True)):
         known = row == row
         present = slice(None) if known.all() else known
         values = row[present]
-        yield cuts, values, compile_binner([cuts], closed)(values[None, :])[0].astype(np.intp), present
+        bins = compile_binner([cuts], closed)(values[None, :])[0].astype(np.intp)
+        yield cuts, values if units is None or units[index] == 1 else values / units[index], bins, present

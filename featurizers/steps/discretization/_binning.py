@@ -49,19 +49,21 @@ class Binning(ColumnStep):
     def fit(self, data: Data) -> Bins:
         ranges = data.ranges()
         edges = [cuts + 0.0 for cuts in self.find_edges(data, ranges)]
-        totals = data.compute(BinTotalsOf(edges, self.closed, len(data.labels)))
+        units = np.where(ranges.magnitude > 2.0**900, 2.0**100, 1.0)
+        totals = data.compute(BinTotalsOf(edges, self.closed, len(data.labels), units))
         midpoints, means = [], []
-        for name, cuts, total, low, high in zip(
-            data.names, edges, totals, ranges.min, ranges.max, strict=True
+        for name, cuts, total, low, high, unit in zip(
+            data.names, edges, totals, ranges.min, ranges.max, units, strict=True
         ):
             if not len(cuts):
                 outcome = "it is dropped" if self.is_dropped(cuts) else "all its values share one bin"
                 data.warn("no_cuts", f"No cut was found in {name!r}, so {outcome}.", name)
             bounds = np.concatenate([[cuts.min(initial=low)], cuts, [cuts.max(initial=high)]])
             midpoints.append(bounds[:-1] / 2 + bounds[1:] / 2)
-            mean = total.sums / total.counts.sum(axis=1)
+            mean = total.sums / total.counts.sum(axis=1) * unit
             means.append(np.where(np.isfinite(mean), np.clip(mean, bounds[:-1], bounds[1:]), midpoints[-1]))
-        error = data.compute(BinDistanceOf(edges, self.closed, means)) / ranges.count
+        centres = [mean / unit for mean, unit in zip(means, units, strict=True)]
+        error = data.compute(BinDistanceOf(edges, self.closed, centres, units)) / ranges.count * units
         counts, labels = [total.counts for total in totals], [data.labels] * len(edges)
         return Bins(edges, counts, labels, midpoints, means, error, data.has_missing(ranges))
 

@@ -9,25 +9,28 @@ from ...models.kmeans import distinct_rows
 _MOST_ROWS = 1000
 _LEAST_SHARE = 0.02  # of the rows, for a canopy to count
 _COVERED_SHARE = 0.8
-_GROWTH = 1.1
+_RADII = np.geomspace(0.04, 1, 32)  # those tried, as shares of the root mean square distance between rows
 
 
 def canopy_centres(block: Floats, radius: float | None, seed: int) -> Floats:
-    """The means of the canopies of a complete dense block, as (canopies, features).
-
-    Without a `radius`, it starts at half the root mean square distance between rows, and grows until the
-    canopies cover most of them.
-    """
+    """The means of the canopies of a complete dense block, as (canopies, features)."""
     distinct, counts = distinct_rows(block)
     drawn = np.random.default_rng(seed).choice(counts.sum(), min(counts.sum(), _MOST_ROWS), replace=False)
     rows = distinct[np.cumsum(counts).searchsorted(np.sort(drawn), "right")]
     squares = squared_distances(rows.T, rows)
-    reach = squares.mean() / 4 if radius is None else radius * radius
-    canopies = _canopies(squares <= reach)
-    while radius is None and sum(map(np.count_nonzero, canopies)) < _COVERED_SHARE * len(rows):
-        reach *= _GROWTH**2
-        canopies = _canopies(squares <= reach)
+    canopies = _steadiest(squares) if radius is None else _canopies(squares <= radius * radius)
     return np.array([rows[members].mean(axis=0) for members in canopies])
+
+
+def _steadiest(squares: Floats) -> list[Bools]:
+    """Of the radii that cover most rows with several canopies, one whose count holds over the widest range."""
+    by_count: dict[int, list[list[Bools]]] = {}
+    for reach in squares.mean() * _RADII**2:
+        canopies = _canopies(squares <= reach)
+        if len(canopies) > 1 and np.count_nonzero(canopies) >= _COVERED_SHARE * len(squares):
+            by_count.setdefault(len(canopies), []).append(canopies)
+    steadiest = max(by_count.values(), key=len, default=[[np.ones(len(squares), dtype=bool)]])
+    return steadiest[len(steadiest) // 2]
 
 
 def _canopies(near: Bools) -> list[Bools]:

@@ -28,6 +28,13 @@ class BinCaim(SupervisedBinning):
     example = {"kind": "bin_caim", "columns": ["age", "visits"]}
 
     def find_cuts(self, column: SortedColumn, data: Data) -> list[float]:
+        # A cut that gains anything is never best inside a stretch of one class, so few columns need every cut.
+        edges = self._cut(column.runs(join_pure=True), len(column.totals), only_gains=True)
+        if len(edges) + 1 < len(column.totals):
+            return self._cut(column.runs(join_pure=False), len(column.totals), only_gains=False)
+        return edges
+
+    def _cut(self, whole: Runs, classes: int, only_gains: bool) -> list[float]:
         # A cut changes only its own interval's term, so each interval's best cut is found once.
         offers: list[tuple[Fraction, int, int, Runs]] = []
 
@@ -36,13 +43,13 @@ class BinCaim(SupervisedBinning):
                 cut, gain = _best_cut(interval)
                 heapq.heappush(offers, (-gain, int(interval.bounds[0]), cut, interval))
 
-        whole = column.runs(join_pure=False)
         offer(whole)
-        total, edges = _term(column.totals.max(), whole.rows), list[float]()
+        total, edges = _term(whole.totals.max(), whole.rows), list[float]()
         while offers:
             loss, _, cut, interval = heapq.heappop(offers)
             bins = len(edges) + 1
-            if bins >= len(column.totals) and (total - loss) / (bins + 1) <= total / bins:
+            worse = (total - loss) / (bins + 1) <= total / bins
+            if (worse and bins >= classes) or (only_gains and not loss):
                 break
             total -= loss
             edges.append(interval.edge(cut, self.closed))

@@ -87,13 +87,15 @@ def _first_intervals(column: SortedColumn, join_alike: bool) -> tuple[Ints, Ints
 
 def _kerber(first: tuple[int, ...], second: tuple[int, ...]) -> float:
     m, n = sum(first), sum(second)
-    rows, terms = m + n, []
+    half, terms = (m + n) / 2, []
     for a, b in zip(first, second, strict=True):
-        # `gap` is observed less expected, times the rows, and is the same in both intervals but for its sign.
+        # All times the pair's rows: `gap` is observed less expected, and `left` and `right` are expected.
         if gap := a * n - b * m:
-            square, both = gap * gap, 2 * (a + b)
-            terms += [square / max(both * m, rows), square / max(both * n, rows)]
-    return 2 * math.fsum(terms) / rows
+            left, right = (a + b) * m, (a + b) * n
+            terms.append(
+                gap * gap * (1 / (left if left > half else half) + 1 / (right if right > half else half))
+            )
+    return math.fsum(terms) / (m + n)
 
 
 def _smoothed(first: tuple[int, ...], second: tuple[int, ...]) -> float:
@@ -109,8 +111,10 @@ def _rank(chi_square: float) -> int:
     """An integer in the order of χ² at 12 significant digits, so that rounding noise settles no tie."""
     if not chi_square:
         return 0
-    digits, exponent = f"{chi_square:.11e}".replace(".", "").split("e")
-    return ((int(exponent) + 400) * 10**12 + int(digits)) << _POSITION_BITS
+    exponent = math.floor(math.log10(chi_square))
+    # A decade has 9e11 such numbers, so 9.99999999999|9 rounds up to the rank of 10.
+    rank = (exponent + 400) * 900_000_000_000 + round(chi_square * 10.0 ** (11 - exponent))
+    return rank << _POSITION_BITS
 
 
 def _compile_rank(

@@ -48,7 +48,7 @@ class Kmeans(Step):
     )
     top: int | None = Field(default=None, ge=1, description="The centres that `nearest` keeps. Left out: 3.")
     radius: float | None = Field(
-        default=None, gt=0, description="The reach of a canopy. Left out: set from the spread of the rows."
+        default=None, gt=0, description="The reach of a canopy. Left out: where the count is steadiest."
     )
 
     example = {"kind": "kmeans", "columns": ["lat", "lon"], "k": 4}

@@ -17,7 +17,7 @@ from starlette.responses import Response
 
 from featurizers.errors import Fault
 
-from .api import aliases, datasets, fit, jobs, system, transform, versions
+from .api import aliases, datasets, fit, inference, jobs, signature, system, transform, versions
 from .api.openapi import PROBLEM_RESPONSES, describe
 from .gateway import Gateway
 from .problems import Problem
@@ -31,8 +31,10 @@ ROUTERS = [
     fit.router,
     transform.router,
     versions.router,
+    signature.router,
     aliases.router,
     jobs.router,
+    inference.router,
     system.router,
 ]
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cache
-from inspect import cleandoc
 
 import orjson
 from fastapi import APIRouter
@@ -10,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy import exc
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
-from featurizers.steps import kind_names, step_classes
+from featurizers.steps import describe_kinds
 
 from ..db.jobs import count_jobs
 from ..replies import Reply, json_document
@@ -57,14 +56,4 @@ async def home() -> Response:
 
 @cache
 def _catalogue() -> bytes:
-    items = [
-        {
-            "kind": kind,
-            "family": kind_names()[kind],
-            "summary": " ".join(cleandoc(cls.__doc__ or "").partition("\n\n")[0].split()),
-            "schema": cls.model_json_schema(),
-            "example": cls.example,
-        }
-        for kind, cls in step_classes().items()
-    ]
-    return orjson.dumps({"items": items, "next": None})
+    return orjson.dumps({"items": describe_kinds(), "next": None})

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import keys, service
+from . import alias, catalog, evaluate, fit, keys, service, transform
 
 app = typer.Typer(
     help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
@@ -12,6 +12,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(fit.fit)
+app.command()(transform.transform)
+app.command()(evaluate.evaluate)
+app.command("list")(catalog.list_featurizers)
+app.command()(catalog.show)
+app.command()(catalog.export)
+app.command("import")(catalog.import_version)
+app.command()(catalog.steps)
+app.add_typer(alias.commands, name="alias")
 app.add_typer(service.commands)
 app.add_typer(keys.commands, name="keys", rich_help_panel=service.PANEL)
 

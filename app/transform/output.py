@@ -10,7 +10,7 @@ from starlette.responses import Response
 from featurizers.blocks import Block
 from featurizers.errors import Fault
 from featurizers.formats import writers
-from featurizers.notices import LISTED_ROWS, Report
+from featurizers.notices import LISTED_ROWS, Notice, Report
 from featurizers.runtime import Batches
 
 from ..problems import Problem
@@ -70,7 +70,7 @@ class Output:
         rows = 0
         for features, carried in self._batches(report):
             if self._options.refuse_nulls:
-                _refuse_nulls(features, self._loaded.names.names, rows)
+                refuse_nulls(features, self._loaded.names.names, rows)
             rows += features.shape[0]
             yield features, carried
         self._call.transformed(rows, report.notices)
@@ -100,16 +100,18 @@ class Output:
 
     def _with_warnings(self, reply: Response, report: Report) -> Response:
         if self._options.media_type != writers.JSON and (notices := report.notices):
-            counts: Counter[str] = Counter()
-            for notice in notices:
-                counts[notice["code"]] += notice["count"]
-            reply.headers["featurizer-warnings"] = ", ".join(
-                f"{code}={count}" for code, count in counts.items()
-            )
+            reply.headers["featurizer-warnings"] = warnings_header(notices)
         return reply
 
 
-def _refuse_nulls(features: Block, names: list[str], first_row: int) -> None:
+def warnings_header(notices: list[Notice]) -> str:
+    counts: Counter[str] = Counter()
+    for notice in notices:
+        counts[notice["code"]] += notice["count"]
+    return ", ".join(f"{code}={count}" for code, count in counts.items())
+
+
+def refuse_nulls(features: Block, names: list[str], first_row: int) -> None:
     if isinstance(features, np.ndarray):
         rows, columns = np.nonzero(np.isnan(features))
     else:

@@ -20,9 +20,9 @@ from .options import Options, parse_options
 from .output import Output
 
 # Work that may hold the event loop: a thread costs about as much as one row does.
-_INLINE_SECONDS = 0.005
-_INLINE_BYTES = 1 << 16
-_INLINE_CELLS = 200_000
+INLINE_SECONDS = 0.005
+INLINE_BYTES = 1 << 16
+INLINE_CELLS = 200_000
 
 
 async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Response:
@@ -58,10 +58,10 @@ def check_expected(entry: Entry, options: Options) -> None:
 def _is_quick(body: bytes, loaded: Loaded) -> bool:
     """Only JSON, since other formats can unpack to any size. Its brackets bound the number of rows."""
     return (
-        0 < len(body) <= _INLINE_BYTES
-        and len(body) * loaded.seconds_per_byte <= _INLINE_SECONDS
+        0 < len(body) <= INLINE_BYTES
+        and len(body) * loaded.seconds_per_byte <= INLINE_SECONDS
         and body[0] in b"{["
-        and (body.count(b"{") + body.count(b"[")) * loaded.runtime.plan.width <= _INLINE_CELLS
+        and (body.count(b"{") + body.count(b"[")) * loaded.runtime.plan.width <= INLINE_CELLS
     )
 
 
@@ -70,7 +70,7 @@ def _answer_in_thread(
 ) -> Response:
     began = thread_time()
     reply = _answer(call, loaded, options, body, content_type)
-    if 0 < len(body) <= _INLINE_BYTES:
+    if 0 < len(body) <= INLINE_BYTES:
         loaded.seconds_per_byte = (thread_time() - began) / len(body)
     return reply
 

@@ -39,9 +39,10 @@ class _Remote:
         self.sparse: bool = document["sparse"]
         self.inputs: list[Json] = document["inputs"]
         self.input_schema: Json = document["input_schema"]
-        self.spec: Json = document["spec"]
-        self.unused_columns: list[str] = document["unused_columns"]
-        self.warnings: list[Notice] = document["warnings"]
+        # A key with only the transform scope is not told these.
+        self.spec: Json = document.get("spec", {})
+        self.unused_columns: list[str] = document.get("unused_columns", [])
+        self.warnings: list[Notice] = document.get("warnings", [])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.ref}: {len(self.inputs)} inputs, {self._width} features>"

@@ -49,7 +49,12 @@ class _Routes(Generic[Pinned]):
         if "@" not in ref:
             detail = f"Name a version: {ref}@1, {ref}@latest, or an alias such as {ref}@production."
             raise ServiceError({"status": 422, "code": "version_required", "detail": detail})
-        document = yield from fetch(Call("GET", route("featurizers", ref)))
+        try:
+            document = yield from fetch(Call("GET", route("featurizers", ref)))
+        except ServiceError as error:
+            if error.code != "insufficient_scope":
+                raise
+            document = yield from fetch(Call("GET", route("featurizers", ref, "signature")))
         if expect not in (None, document["fingerprint"]):
             detail = f"{ref} has the fingerprint {document['fingerprint']}, and not {expect}."
             raise ServiceError({"status": 409, "code": "fingerprint_mismatch", "detail": detail})

@@ -3,6 +3,7 @@
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ..step import Step
 
@@ -26,3 +27,17 @@ def step_class(kind: str) -> type[Step]:
 
 def step_classes() -> dict[str, type[Step]]:
     return {kind: step_class(kind) for kind in kind_names()}
+
+
+def describe_kinds() -> list[dict[str, Any]]:
+    """The catalogue that the service and the command line show."""
+    return [
+        {
+            "kind": kind,
+            "family": kind_names()[kind],
+            "summary": " ".join((cls.__doc__ or "").partition("\n\n")[0].split()),
+            "schema": cls.model_json_schema(),
+            "example": cls.example,
+        }
+        for kind, cls in step_classes().items()
+    ]

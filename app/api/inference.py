@@ -1,0 +1,216 @@
+"""The Open Inference Protocol, which KServe, Triton and MLServer speak. A version is a model."""
+
+import zlib
+from importlib.metadata import version as release_of
+from time import thread_time
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Path, Request
+from pydantic import BaseModel, Field
+from starlette.responses import Response
+
+from featurizers.errors import UnreadableInput
+from featurizers.formats.writers import JSON
+from featurizers.notices import Report
+
+from ..bodies import read_body
+from ..db.versions import Entry
+from ..problems import Problem
+from ..replies import Reply, json_document
+from ..service import Call
+from ..serving import Loaded
+from ..transform.options import parse_options, query_fields
+from ..transform.output import refuse_nulls, warnings_header
+from ..transform.route import INLINE_BYTES, INLINE_CELLS, INLINE_SECONDS, check_expected
+from . import TRANSFORM, Name, Ref, ThisCall, example, openapi
+from .models import BINARY
+from .tensors import ALL_FEATURES, Inference, describe_input
+
+_JSON_LENGTH = "inference-header-content-length"
+_OPTIONS = ["expect", "absent", "invalid", "nulls"]
+_BYTES_OF_A_CELL = 16  # about what a number and its key take in a JSON record
+
+
+class InferenceError(BaseModel):
+    error: str
+
+
+class InferenceTensor(BaseModel):
+    name: str
+    datatype: str = Field(description="BYTES, BOOL, or a number type such as FP64 or INT32.")
+    shape: list[int]
+    data: list[Any] | None = Field(default=None, description="Left out if the tensor is binary.")
+    parameters: dict[str, Any] = {}
+
+
+class InferenceRequest(BaseModel):
+    inputs: list[InferenceTensor] = Field(description="A tensor for each column.")
+    outputs: list[dict[str, Any]] = Field(default=[], description="Each names `features`, or one feature.")
+    parameters: dict[str, Any] = Field(default={}, description=f"content_type, {', '.join(_OPTIONS)}.")
+    id: str | None = None
+
+
+class InferenceReply(BaseModel):
+    model_name: str
+    model_version: str
+    outputs: list[InferenceTensor]
+    parameters: dict[str, str]
+    id: str | None = None
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str]
+    platform: Literal["featurizers"]
+    inputs: list[InferenceTensor]
+    outputs: list[InferenceTensor]
+
+
+router = APIRouter(
+    prefix="/v2",
+    tags=["Open Inference Protocol"],
+    dependencies=[TRANSFORM],
+    responses={status: {"model": InferenceError, "description": "Refused."} for status in ("4XX", "5XX")},
+)
+
+Selector = Annotated[str, Path(description="A number, an alias or `latest`.", openapi_examples=example("1"))]
+_EXAMPLE = [
+    {"name": "age", "datatype": "FP64", "shape": [1], "data": [41]},
+    {"name": "city", "datatype": "BYTES", "shape": [1], "data": ["Rome"]},
+]
+_INFER: dict[str, Any] = {
+    "response_model": InferenceReply,
+    "responses": {200: {"content": {"application/octet-stream": BINARY}}},
+    "openapi_extra": openapi.json_body(InferenceRequest, {"inputs": _EXAMPLE}),
+}
+
+
+@router.get("")
+async def inference_server_metadata() -> dict[str, Any]:
+    return {"name": "featurizers", "version": release_of("featurizers"), "extensions": ["binary_tensor_data"]}
+
+
+@router.get("/health/live")
+async def inference_server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/health/ready")
+async def inference_server_ready() -> dict[str, bool]:
+    return {"ready": True}
+
+
+@router.get("/models/{ref}", response_model=ModelMetadata)
+async def model_metadata(ref: Ref, call: ThisCall) -> Response:
+    """The tensors that a version takes and gives."""
+    entry, loaded = await call.resolve(ref)
+    features = {"name": ALL_FEATURES, "datatype": "FP64", "shape": [-1, loaded.runtime.plan.width]}
+
+    def describe() -> Response:
+        inputs = list(map(describe_input, loaded.runtime.version.inputs))
+        outputs = [features | {"parameters": {"names": loaded.names.json}}]
+        model = {"name": entry.name, "versions": [str(entry.number)], "platform": "featurizers"}
+        return json_document(model | {"inputs": inputs, "outputs": outputs})
+
+    return await call.service.compute(describe)
+
+
+@router.get("/models/{name}/versions/{version}", response_model=ModelMetadata)
+async def model_version_metadata(name: Name, version: Selector, call: ThisCall) -> Response:
+    return await model_metadata(f"{name}@{version}", call)
+
+
+@router.get("/models/{ref}/ready")
+async def model_ready(ref: Ref, call: ThisCall) -> dict[str, Any]:
+    """Loads the version, so it also warms a replica."""
+    entry, _ = await call.resolve(ref)
+    return {"name": entry.name, "ready": True}
+
+
+@router.get("/models/{name}/versions/{version}/ready")
+async def model_version_ready(name: Name, version: Selector, call: ThisCall) -> dict[str, Any]:
+    return await model_ready(f"{name}@{version}", call)
+
+
+@router.post("/models/{ref}/infer", **_INFER)
+async def infer(request: Request, ref: Ref) -> Response:
+    """Transform tensors, sent as JSON or in the binary extension."""
+    call: Call = request.scope["call"]
+    call.rows = 0
+    entry, loaded = await call.resolve(ref)
+    query = query_fields(request.scope["query_string"], _OPTIONS)
+    body = await read_body(call, request.receive, "max_transform_bytes")
+    small = len(body) <= INLINE_BYTES and b"content-encoding" not in call.headers
+    asked = _decode(call, loaded, body) if small else await call.service.compute(_decode, call, loaded, body)
+    # A version's speed is known by the byte of JSON records, and binary tensors are far denser than those.
+    size = len(body) + _BYTES_OF_A_CELL * asked.rows * len(loaded.runtime.version.inputs)
+
+    def answer() -> Response:
+        began = thread_time()
+        reply = _answer(call, entry, loaded, asked, query)
+        if small:
+            loaded.seconds_per_byte = (thread_time() - began) / size
+        return reply
+
+    cells = asked.rows * loaded.runtime.plan.width
+    if small and cells <= INLINE_CELLS and size * loaded.seconds_per_byte <= INLINE_SECONDS:
+        return answer()
+    return await call.service.compute(answer)
+
+
+@router.post("/models/{name}/versions/{version}/infer", **_INFER)
+async def infer_by_version(request: Request, name: Name, version: Selector) -> Response:
+    return await infer(request, f"{name}@{version}")
+
+
+def _decode(call: Call, loaded: Loaded, body: bytes) -> Inference:
+    length = call.headers.get(_JSON_LENGTH.encode())
+    json_length = None if length is None else length.decode("latin-1")
+    return Inference(_unpacked(call, body), json_length, loaded.runtime, call.service.limits)
+
+
+def _unpacked(call: Call, body: bytes) -> bytes:
+    encoding, limits = call.headers.get(b"content-encoding", b"identity").lower(), call.service.limits
+    if encoding == b"identity":
+        return body
+    if encoding not in (b"gzip", b"deflate"):
+        raise Problem("unsupported_format", "Content-Encoding must be gzip or deflate, or be left out.")
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # takes either header
+    try:
+        unpacked = unpacker.decompress(body, limits.max_transform_bytes + 1)
+    except zlib.error as error:
+        raise UnreadableInput(f"The body cannot be unpacked ({error}).") from None
+    limits.check("max_transform_bytes", len(unpacked), "The unpacked body")
+    if not unpacker.eof or unpacker.unused_data:
+        raise UnreadableInput("The body is not one whole compressed stream.")
+    return unpacked
+
+
+def _answer(call: Call, entry: Entry, loaded: Loaded, asked: Inference, query: dict[str, str]) -> Response:
+    runtime, limits, report = loaded.runtime, call.service.limits, Report()
+    # Other parameters are passed over: clients and gateways add their own.
+    given = [
+        *query.items(),
+        *((key, str(asked.parameters[key])[:200]) for key in _OPTIONS if key in asked.parameters),
+    ]
+    options = parse_options(urlencode(given, errors="replace").encode(), b"")
+    check_expected(entry, options)
+    advice = "Send fewer rows, or ask /v1 for format=sparse."
+    limits.check(
+        "max_reply_cells", asked.rows * runtime.plan.width, "The number of cells in the reply", advice
+    )
+    features = runtime.run(runtime.reader.open(asked, options.rows, limits), report)
+    if options.refuse_nulls:
+        refuse_nulls(features, loaded.names.names, 0)
+    parameters, headers = {"fingerprint": entry.fingerprint}, {}
+    if report.notices:
+        parameters["warnings"] = headers["featurizer-warnings"] = warnings_header(report.notices)
+    head = {"model_name": entry.name, "model_version": str(entry.number), "parameters": parameters}
+    body, json_length = asked.reply(
+        head, features.toarray() if runtime.plan.sparse else features, loaded.names.names
+    )
+    call.transformed(asked.rows, report.notices)
+    reply = Reply(body, JSON.encode() if json_length is None else b"application/octet-stream")
+    reply.headers.update(headers if json_length is None else headers | {_JSON_LENGTH: str(json_length)})
+    return reply

@@ -1,0 +1,97 @@
+"""`featurizers fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from featurizers.api import fit_table, open_training_table
+from featurizers.errors import InvalidSpec
+from featurizers.files import replacing
+from featurizers.spec import parse_spec
+
+from . import sources
+from .display import friendly, print_json, print_warnings, progress_bar, say
+
+
+@friendly
+def fit(
+    context: typer.Context,
+    data: sources.Data,
+    name: Annotated[
+        str | None, typer.Option("--name", "-n", help="Fit on the server, as this featurizer's next version.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write the version here. Without --name, no server is used."),
+    ] = None,
+    target: sources.Target = None,
+    spec: Annotated[
+        Path | None,
+        typer.Option("--spec", "-s", help="YAML or JSON. Left out, steps are chosen from the data."),
+    ] = None,
+    refit: Annotated[
+        str | None, typer.Option("--from", help="A ref on the server whose spec to fit again.")
+    ] = None,
+    ignore: sources.Ignore = None,
+    seed: sources.Seed = None,
+    description: Annotated[str | None, typer.Option(help="Kept with the version.")] = None,
+    table: sources.Tables = None,
+    as_json: sources.AsJson = False,
+    url: sources.Url = None,
+    api_key: sources.ApiKey = None,
+    types: sources.Types = None,
+    missing: sources.Missing = None,
+    delimiter: sources.Delimiter = None,
+    decimal: sources.Decimal = None,
+    encoding: sources.Encoding = None,
+    header_row: sources.HeaderRow = None,
+    date_order: sources.DateOrder = None,
+    sheet: sources.Sheet = None,
+) -> None:
+    """Fit a pipeline: on the server with --name, or here with --output."""
+    flags = {"target": target, "ignore": sources.comma_list(ignore), "seed": seed, "from": refit}
+    written = sources.merged_spec(
+        sources.read_spec(spec), sources.read_options(context), **flags, description=description
+    )
+    if name is None and (output is None or "from" in written or sources.was_typed(context, "url")):
+        raise InvalidSpec(
+            "Give --name to fit on a server, as --url and --from need, or just --output to fit here."
+        )
+    if name is not None and table:
+        raise InvalidSpec("--table is for a fit without --name. On a server, a step names a dataset's id.")
+    if output is not None:
+        sources.check_output(output, data)
+    with sources.data_path(data) as path, progress_bar() as progress:
+        if name is not None:
+            with sources.connect(url, api_key) as client:
+                remote = client.fit(name, path, progress=progress, **sources.as_keywords(written))
+                if output is not None:
+                    remote.export(output)
+            document, label = remote.document, remote.ref
+        else:
+            assert output is not None
+            document, label = (
+                _fit_here(path, written, sources.named_tables(table), output, progress),
+                str(output),
+            )
+    print_warnings(document["warnings"])
+    if as_json:
+        return print_json(document)
+    size = f"{len(document['inputs']):,} inputs, {len(document['features']):,} features"
+    return say(
+        f"Fitted {label} on {document['rows']:,} rows: {size}, fingerprint {document['fingerprint'][:12]}"
+    )
+
+
+def _fit_here(
+    path: Path, written: dict[str, Any], tables: dict[str, Path], output: Path, progress: Any
+) -> dict[str, Any]:
+    spec = parse_spec(written)
+    with (
+        replacing(output) as file,
+        open_training_table(path, spec, lambda share: progress(share, "Reading")) as table,
+    ):
+        featurizer = fit_table(table, spec, tables, progress)
+        file.write(featurizer.to_bytes())
+    return featurizer._runtime.document()

@@ -10,8 +10,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import repeat
 from operator import eq
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field
 
 from .blocks import Block, Bools, Form
@@ -27,7 +28,14 @@ Register: TypeAlias = tuple[int, Form]  # a block of the workspace: who made it,
 NUMERIC: frozenset[ColumnType] = frozenset({"number", "boolean"})
 
 
-class Feature(NamedTuple):
+class _Record(msgspec.Struct, frozen=True, gc=False):
+    """A text has features by the ten thousand. As named tuples they keep the garbage collector busy."""
+
+    def _replace(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+
+class Feature(_Record, frozen=True):
     """A column, or one feature of a block, at some point of the pipeline."""
 
     name: str
@@ -56,7 +64,7 @@ class Inputs:
         return [feature.name for feature in self.features]
 
 
-class Output(NamedTuple):
+class Output(_Record, frozen=True):
     """One feature that a step gives. Inputs that no output carries on are gone, unless `keep` is set.
 
     | Role       | Name                   | Place               |

@@ -55,7 +55,7 @@ def _joined(group: Sequence[Operation], moves: Moves) -> Operation:
     )
     joined = Operation(first.step, state, inputs, first.source)
     places = {
-        output[:3]: ((first.source, form), position)
+        (output.role, output.origin, output.label): ((first.source, form), position)
         for form, outputs in joined.computed.items()
         for position, output in enumerate(outputs)
     }

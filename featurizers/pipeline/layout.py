@@ -3,11 +3,10 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
 
 from ..blocks import Form
 from ..errors import FitError, InvalidSpec, nearest_hint
@@ -21,9 +20,6 @@ _ADVICE_FOR_TYPE: dict[ColumnType, str] = {
     "vector": "Its length varies, so summarize it with describe or histogram",
 }
 
-# Takes the fields as one tuple, in a third of the constructor's time. A text has tens of thousands of features.
-_feature: Callable[[tuple[Any, ...]], Feature] = partial(tuple.__new__, Feature)
-
 
 def features_of_column(column: Input, index: int) -> list[Feature]:
     """The features of the table's column number `index`. Columns are the registers below zero."""
@@ -31,7 +27,7 @@ def features_of_column(column: Input, index: int) -> list[Feature]:
     if column.length is None:
         return [Feature(name, name, column.type, form, column.type == "boolean", register, 0, "unread")]
     return [
-        _feature((f"{name}:{position}", name, "number", form, False, register, position, "unread"))
+        Feature(f"{name}:{position}", name, "number", form, False, register, position, "unread")
         for position in range(column.length)
     ]
 
@@ -241,8 +237,8 @@ def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -
     """The features that stand for a part's outputs."""
     registers = {form: (source, form) for form in {output.form for output in outputs}}
     filled, parents, keep = dict.fromkeys(registers, 0), inputs.features, step.keep
-    for role, origin, label, form, indicator, value_type in outputs:
-        parent = parents[origin]
+    for output in outputs:
+        role, label, form, parent = output.role, output.label, output.form, parents[output.origin]
         name, column = parent.name, parent.column
         if role == "joint":
             name = column = step.name or step.kind
@@ -251,11 +247,18 @@ def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -
             suffix, label = (label, "") if role == "added" else (f"_{step.name}", label)
             name, column = column + suffix + name[len(column) :], column + suffix
         if role == "selected":
-            yield _feature((name, column, *parent[2:7], "output"))
+            yield parent._replace(name=name, column=column, status="output")
             continue
         # A dense column that went through a sparse kernel beside sparse ones is still a dense column.
         shown = "dense" if role == "replaced" and parent.form == "dense" and form == "sparse" else form
-        yield _feature(
-            (name + label, column, value_type, shown, indicator, registers[form], filled[form], "output")
+        yield Feature(
+            name + label,
+            column,
+            output.type,
+            shown,
+            output.indicator,
+            registers[form],
+            filled[form],
+            "output",
         )
         filled[form] += 1

@@ -24,7 +24,12 @@ def numbers_as_strings(column: Floats, boolean: bool = False) -> Strings:
     """A numeric column as categories."""
     codes = None
     if len(column) > _FEW_ROWS:
-        column, codes = np.unique(column, return_inverse=True)
+        # Small whole numbers, as class labels mostly are, serve as their own codes and need no sort.
+        small = column.min() >= 0 and column.max() < _FEW_ROWS
+        if small and ((codes := column.astype(np.intp)) == column).all():
+            column = np.arange(codes.max() + 1.0)
+        else:
+            column, codes = np.unique(column, return_inverse=True)
     label = (lambda value: "true" if value else "false") if boolean else number_label
     return Strings([None if value != value else label(value) for value in column.tolist()], codes)
 

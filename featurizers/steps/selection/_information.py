@@ -26,6 +26,7 @@ def information_of(data: Data, bins: int) -> Information:
     classes = len(data.labels)
     data.check_matrix(classes, "classes")
     occurring, binned, edges = learn_levels(data, bins)
+    # This pass also counts the classes' rows, so it runs even if no feature needs it.
     presence = data.select(occurring.tolist() or [0], "sparse").compute(ClassPresenceOf(classes))
     require_two_classes(presence.rows, data)
     class_rows = presence.rows.astype(np.float64)

@@ -76,7 +76,8 @@ def _scaled(pool: Batch) -> tuple[Ints, Floats, Ints, Sparse]:
     moments, rows = MomentsOf().summarize(pool), len(pool.rows)
     half_ranges = np.where(moments.constant, np.inf, moments.max / 2 - moments.min / 2)
     if isinstance(block, np.ndarray):
-        is_dense, dense, sparse = np.ones(len(block), dtype=bool), block.T, csr_array((rows, 0))
+        is_dense = np.count_nonzero(block, axis=1) > _DENSE_SHARE * rows
+        dense, sparse = block[is_dense].T, csr_array(block[~is_dense].T)
     else:
         is_dense = np.bincount(block.indices, minlength=block.shape[1]) > _DENSE_SHARE * rows
         dense, sparse = block[:, is_dense].toarray(), block[:, ~is_dense]

@@ -165,7 +165,7 @@ def check_vocabulary(vocabulary: Vocabulary) -> None:
 
 
 def probe_of(vocabulary: Vocabulary) -> str:
-    """Some terms, the first of them twice, and some stop words and forms."""
+    """Some terms, stop words and forms, with punctuation, and some of them again in capitals."""
     lists = [vocabulary.terms, vocabulary.stop_words, list(vocabulary.lemmas)]
     spread = [word for words in lists for word in words[:: len(words) // _PROBED + 1]]
-    return " ".join([vocabulary.terms[0].upper(), *spread])
+    return ", ".join([*spread, *map(str.upper, spread[::2])])

@@ -98,7 +98,9 @@ class Tfidf(VocabularyStep):
         weigh = self._compile_weights(state.idf)
         if state.vocabulary is not None:
             count = self._compile_counts(state.vocabulary, inputs.names[0])
-            return lambda block, report: weigh(count(block, report))
+            if state.idf.all():
+                return lambda block, report: weigh(count(block, report))
+            return lambda block, report: _without_zeros(weigh(count(block, report)))
         pick = compile_pick(_chosen(state), len(inputs))
 
         def weigh_counts(block: Sparse, report: Report) -> Sparse:
@@ -151,6 +153,11 @@ class Tfidf(VocabularyStep):
 def _block_of(feature: Feature) -> str | None:
     """None for a plain column of numbers."""
     return feature.column if feature.form == "strings" or feature.name != feature.column else None
+
+
+def _without_zeros(block: Sparse) -> Sparse:
+    block.eliminate_zeros()
+    return block
 
 
 def _chosen(state: TermWeights) -> Ints:

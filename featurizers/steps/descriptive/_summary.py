@@ -79,7 +79,8 @@ class RowMoments:
 
     @cached_property
     def _deviations(self) -> Floats:
-        return self._scaled - np.ldexp(self.mean, -self._exponent)[:, None]
+        deviations: Floats = self._scaled - np.ldexp(self.mean, -self._exponent)[:, None]
+        return deviations
 
     @cached_property
     def _scaled_std(self) -> Floats:

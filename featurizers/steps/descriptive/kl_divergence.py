@@ -38,7 +38,8 @@ class KlDivergence(RowHistogram):
             counts = count(block, report)
             shares = counts / np.add.reduce(counts, axis=1, keepdims=True)
             terms = shares * np.log(shares / expected + (counts == 0))  # an empty bin adds 0 · log 1
-            return np.maximum(np.add.reduce(terms, axis=1), 0.0)[None, :]
+            total: Floats = np.add.reduce(terms, axis=1)
+            return np.maximum(total, 0.0)[None, :]
 
         def kernel(block: Block, report: Report) -> Floats:
             results, first = [], report.offset

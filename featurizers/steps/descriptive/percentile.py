@@ -10,7 +10,7 @@ from ...errors import FitError
 from ...labels import sort_labels
 from ...notices import Report
 from ...pipeline.data import Data
-from ...step import NUMERIC, ColumnStep, Inputs, Kernel, by_column, require
+from ...step import NUMERIC, ColumnStep, Inputs, Kernel, Output, by_column, require
 from .._lookup import compile_lookup
 
 
@@ -93,6 +93,9 @@ class Percentile(ColumnStep):
         inside = _commonness(np.diff(values.searchsorted(knots[:-1]), append=len(values)))
         return knots, np.column_stack([[0.0, *inside], [*inside, inside[-1]], [*inside, 0.0]])
 
+    def outputs(self, state: Ranks, inputs: Inputs) -> list[Output]:
+        return [Output("replaced", index) for index in range(len(inputs))]
+
     def compile(self, state: Ranks, inputs: Inputs) -> Kernel:
         if inputs.form == "strings":
             return _compile_levels(state, inputs)
@@ -104,7 +107,8 @@ class Percentile(ColumnStep):
 
         def rank(block: Floats, report: Report) -> Floats:
             knot, at_knot, half_width, start, rise = table.take(binner(block) + starts, axis=1)
-            return np.where(block == knot, at_knot, start + rise * ((block / 2 - knot / 2) / half_width))
+            between: Floats = start + rise * ((block / 2 - knot / 2) / half_width)
+            return np.where(block == knot, at_knot, between)
 
         return rank
 

@@ -56,7 +56,7 @@ class OutlierDensity(OutlierScore):
     def compile_score(self, model: Kernels) -> Score:
         points, variance = np.asfortranarray(model.points), model.bandwidth**2
         count, width = points.shape
-        log_volume = math.log(count) + width / 2 * math.log(2 * math.pi * variance)
+        log_volume: float = math.log(count) + width / 2 * math.log(2 * math.pi * variance)
 
         def score(squared: Floats) -> Floats:
             return log_volume - log_sum_exp(without_own_point(squared) * (-0.5 / variance))

@@ -18,7 +18,8 @@ class OutlierForest(LeafScore):
     """An isolation forest's score, from 0 to 1: how few random cuts set the row apart.
 
     Adds `<name>:score` and `<name>:flag`. It fits on a sample of up to 100,000 rows. The score levels off beyond
-    the training range, and a column that was constant is never cut, so it goes unnoticed when it moves.
+    the training range, so it says little of a row that is far out in one column of many, and nothing of a constant
+    column that moves. `mahalanobis` and `outliers` find those.
 
     Unlike scikit-learn, the score is positive, and a column whose spread float32 cannot hold (1e-9, or
     1e9 plus a little) is standardized first.

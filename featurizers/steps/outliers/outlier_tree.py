@@ -1,10 +1,15 @@
-from typing import Literal
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from ...blocks import Floats
+from ...models.standard import require_shapes
 from ...models.trees import Trees, compile_leaf_sum
 from ...pipeline.data import Data
+from ...step import require
 from ._leaves import LeafScore, ValuedTrees
 from ._score import Score, Scored, fitting_model
 
@@ -13,12 +18,19 @@ _LEAST_NOISE_ROWS = 2000
 _MARGIN = 1.0  # how far the noise reaches beyond the training range, in deviations
 
 
+@dataclass(frozen=True)
+class BoxedTree(ValuedTrees):
+    box: Floats  # (2, features): the ends of the noise, beyond which the tree knows nothing
+    score_beyond: float
+
+
 class OutlierTree(LeafScore):
     """How rare training rows are in the row's leaf of one decision tree, for the size of that leaf.
 
     Adds `<name>:score` and `<name>:flag`. The tree learns to tell a sample of up to 20,000 standardized rows from
     uniform noise, which fills their range and one deviation more on each side. The score is the log of the
-    leaf's share of the noise over its share of the rows, with one added to both counts.
+    leaf's share of the noise over its share of the rows, with one added to both counts. A row beyond the noise
+    gets the highest score that a leaf could have.
 
     It is the coarsest of the scores, and the cheapest. The rows of one leaf tie, so the flag can mark fewer than
     `contamination` of them.
@@ -36,15 +48,15 @@ class OutlierTree(LeafScore):
 
     example = {"kind": "outlier_tree", "columns": ["age", "income", "height"]}
 
-    def fit(self, data: Data) -> Scored[ValuedTrees]:
+    def fit(self, data: Data) -> Scored[BoxedTree]:
         from sklearn.tree import DecisionTreeClassifier
 
         sample = self.sample(data, _SAMPLE_ROWS)
         rows = sample.rows
         shape = (max(len(rows), _LEAST_NOISE_ROWS), rows.shape[1])
         data.check_matrix(shape[0], "rows of noise")
-        random = np.random.default_rng(data.seed)
-        noise = random.uniform(rows.min(axis=0) - _MARGIN, rows.max(axis=0) + _MARGIN, shape)
+        box = np.array([rows.min(axis=0) - _MARGIN, rows.max(axis=0) + _MARGIN])
+        noise = np.random.default_rng(data.seed).uniform(box[0], box[1], shape)
         tree = DecisionTreeClassifier(
             max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
@@ -57,7 +69,18 @@ class OutlierTree(LeafScore):
             (np.bincount(tree.apply(each), minlength=tree.tree_.node_count) + 1) / len(each)
             for each in (rows, noise)
         )
-        return self.with_threshold(sample, ValuedTrees(Trees.of([tree]), np.log(of_noise / of_rows)))
+        beyond = math.log((len(noise) + 1) / len(noise) * len(rows))
+        return self.with_threshold(
+            sample, BoxedTree(Trees.of([tree]), np.log(of_noise / of_rows), box, beyond)
+        )
 
-    def compile_score(self, model: ValuedTrees) -> Score:
-        return compile_leaf_sum(model.trees, model.values)
+    def compile_score(self, model: BoxedTree) -> Score:
+        of_leaf, (low, high) = compile_leaf_sum(model.trees, model.values), model.box[:, :, None]
+        return lambda block: np.where(
+            ((block < low) | (block > high)).any(axis=0), model.score_beyond, of_leaf(block)
+        )
+
+    def check_model(self, model: Any, width: int) -> None:
+        super().check_model(model, width)
+        require_shapes((model.box, (2, width)))
+        require(math.isfinite(model.score_beyond), "scores are finite")

@@ -58,7 +58,7 @@ class DecorrelateSeries(SeriesStep):
             return Filter(float(moments.mean[0]), np.zeros(self.order))
         products = runs.covariance + np.outer(runs.mean, runs.mean)  # about the mean of all values
         oldest_first = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1], rcond=_RANK_TOLERANCE)[0]
-        return Filter(float(moments.mean[0]), oldest_first[::-1])
+        return Filter(float(moments.mean[0]), oldest_first[::-1].astype(np.float64))
 
     def compile(self, state: Filter, inputs: Inputs) -> Kernel:
         taps = list(enumerate(state.coefficients.tolist(), 1))

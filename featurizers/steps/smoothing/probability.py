@@ -94,7 +94,7 @@ class Probability(Step):
             masses.append(mass)
         if not several:
             return Probabilities(
-                labels, levels, marginals, masses[0], combinations[:0], table[:0] * 1.0, masses[0]
+                labels, levels, marginals, masses[0], combinations[:0], np.empty(0), masses[0]
             )
         joint, mass = self._smooth(table, data, seen_only=True)
         apart = np.prod([each[codes] for each, codes in zip(marginals, combinations.T, strict=True)], axis=0)

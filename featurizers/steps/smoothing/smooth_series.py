@@ -53,7 +53,7 @@ class SmoothSeries(SeriesStep):
             if np.count_nonzero(present) == values.size:
                 # One more row, of ones, gives the weights' totals for all the others.
                 sums = weighted_sums(np.concatenate([values, np.ones((1, values.shape[1]))]) * shrink)
-                return sums[:-1] / sums[-1]
+                return sums[:-1] / sums[-1:]
             totals = weighted_sums(np.where(present, values, 0.0) * shrink)
             return np.where(present, totals / weighted_sums(present * shrink), np.nan)
 

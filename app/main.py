@@ -17,7 +17,8 @@ from starlette.responses import Response
 
 from featurizers.errors import Fault
 
-from .api import aliases, datasets, fit, inference, jobs, signature, system, transform, versions
+from . import ui
+from .api import aliases, datasets, fit, inference, insights, jobs, signature, system, transform, versions
 from .api.openapi import PROBLEM_RESPONSES, describe
 from .gateway import Gateway
 from .problems import Problem
@@ -35,7 +36,9 @@ ROUTERS = [
     aliases.router,
     jobs.router,
     inference.router,
+    insights.router,
     system.router,
+    ui.router,
 ]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import alias, catalog, evaluate, fit, keys, service, transform
+from . import alias, catalog, evaluate, fit, insights, keys, service, transform
 
 app = typer.Typer(
     help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
@@ -15,6 +15,8 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(transform.transform)
 app.command()(evaluate.evaluate)
+app.command()(insights.diff)
+app.command()(insights.drift)
 app.command("list")(catalog.list_featurizers)
 app.command()(catalog.show)
 app.command()(catalog.export)

@@ -31,6 +31,17 @@ def diff_versions(before: Runtime, after: Runtime) -> dict[str, Any]:
     }
 
 
+def each_change(diff: Mapping[str, Any], *, learned: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A diff's changes of what was learned, or else of what was set, each with what it belongs to."""
+    if learned:
+        for change in diff["parameters"]:
+            yield change["step"] + ("" if change["column"] is None else f": {change['column']}"), change
+        return
+    yield from (("the spec", change) for change in diff["options"])
+    for part, noun in (("inputs", "input"), ("steps", "step")):
+        yield from ((f"{noun} {change['name']}", change) for change in diff[part]["changed"])
+
+
 def _names(before: Sequence[str], after: Sequence[str]) -> dict[str, Any]:
     old, new = set(before), set(after)
     return {

@@ -1,6 +1,6 @@
 """Compares a batch with the training profile that a version stores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..blocks import Block
@@ -38,8 +38,9 @@ def find_drift(version: Version, batch: OpenRows, histograms: int = 0) -> dict[s
             "p_value": min(min(p_values.values()) * tests, 1.0),
             **figures,
         }
-    for tally in sorted(tallies, key=lambda each: severity(columns[each.profile.name]))[:histograms]:
-        columns[tally.profile.name]["histogram"] = tally.histogram()
+    by_name = {tally.profile.name: tally for tally in tallies}
+    for name, entry in worst_first(columns)[:histograms]:
+        entry["histogram"] = by_name[name].histogram()
     return {
         "rows": rows,
         "training_rows": version.rows,
@@ -49,9 +50,15 @@ def find_drift(version: Version, batch: OpenRows, histograms: int = 0) -> dict[s
     }
 
 
-def severity(column: dict[str, Any]) -> tuple[bool, float]:
-    """A sort key that puts drifted columns first, then those of higher PSI."""
-    return not column["drifted"], -(column["psi"] or 0.0)
+def worst_first(columns: Mapping[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+    """A report's columns: the drifted ones first, then by PSI."""
+    return sorted(columns.items(), key=lambda pair: (not pair[1]["drifted"], -(pair[1]["psi"] or 0.0)))
+
+
+def rates(column: Mapping[str, Any]) -> list[float | None]:
+    """For a table of columns of any type: missing, missing in training, out of range, and new."""
+    new = column.get("unseen_rate", column.get("unknown_term_rate"))
+    return [column["missing_rate"], column["training_missing_rate"], column.get("out_of_range_rate"), new]
 
 
 def _columns(inputs: Sequence[Input], frame: Frame) -> Iterator[Block]:

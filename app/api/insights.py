@@ -1,0 +1,85 @@
+"""What changed between versions, how a batch differs from training, and which steps suit a dataset."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request
+from starlette.responses import Response
+
+from featurizers.analysis.diff import diff_versions
+from featurizers.analysis.drift import find_drift
+from featurizers.analysis.preview import suggest_spec
+from featurizers.formats.options import ReadOptions
+from featurizers.formats.rows import DatasetReference, OpenRows, RowOptions
+from featurizers.runtime import Runtime
+
+from ..bodies import read_file
+from ..replies import json_document
+from ..service import Call
+from ..transform.options import parse_options, query_fields
+from ..transform.route import check_expected
+from . import READ, Ref, ThisCall, example, openapi
+from .insight_models import Diff, Drift, Suggestion
+
+router = APIRouter(prefix="/v1", tags=["Diff and drift"], dependencies=[READ])
+
+_DRIFT_OPTIONS = ["absent", "invalid", "expect", *ReadOptions.model_fields]
+_DRIFT = {
+    **openapi.ROWS_BODY,
+    "parameters": [each for each in openapi.TRANSFORM["parameters"] if each["name"] in _DRIFT_OPTIONS],
+}
+
+
+@router.get("/featurizers/{ref}/diff", response_model=Diff)
+async def diff(
+    ref: Ref,
+    against: Annotated[
+        str, Query(description="The earlier version's ref.", openapi_examples=example("demo@1"))
+    ],
+    call: ThisCall,
+) -> Response:
+    """What changed from `against` to this version, and which features keep their name but not their meaning."""
+    (_, after), (_, before) = await call.resolve(ref), await call.resolve(against)
+    head = after.head | {"against": before.head}
+    return await call.service.compute(
+        lambda: json_document(head | diff_versions(before.runtime, after.runtime))
+    )
+
+
+@router.post("/featurizers/{ref}/drift", response_model=Drift, openapi_extra=_DRIFT)
+async def drift(
+    ref: Ref,
+    call: ThisCall,
+    request: Request,
+    histograms: Annotated[int, Query(ge=0, description="Give counts to draw for this many columns.")] = 0,
+) -> Response:
+    """Compare rows, sent as for a transform, with the training profile. They are not stored."""
+    entry, loaded = await call.resolve(ref)
+    fields = query_fields(request.scope["query_string"], [*_DRIFT_OPTIONS, "histograms"])
+    fields.pop("histograms", None)
+    options = parse_options(urlencode(fields).encode(), b"")
+    check_expected(entry, options)
+    rows = await sent_rows(call, request, loaded.runtime, options.rows)
+    report = await call.service.compute(find_drift, loaded.runtime.version, rows, histograms)
+    return await call.service.compute(json_document, loaded.head | report)
+
+
+@router.get("/datasets/{id}/spec", response_model=Suggestion, tags=["Datasets"])
+async def suggest(
+    id: str, call: ThisCall, target: Annotated[str | None, Query(description="The label column.")] = None
+) -> Response:
+    """The steps that a fit without `steps` would choose, judged by the first 100,000 rows, ready to edit."""
+    table = await call.service.open_dataset(id)
+    found: dict[str, Any] = await call.service.compute(suggest_spec, table, target, call.service.limits)
+    return json_document(found | {"spec": {"dataset": id, **found["spec"]}})
+
+
+async def sent_rows(call: Call, request: Request, runtime: Runtime, options: RowOptions) -> OpenRows:
+    """The rows of the request's body, or of the dataset that it names."""
+    service = call.service
+    body, content_type = await read_file(call, request.receive, "max_transform_bytes")
+    try:
+        return await service.compute(runtime.reader.open, body, options, service.limits, content_type)
+    except DatasetReference as reference:
+        table = await service.open_dataset(reference.dataset_id)
+    return await service.compute(runtime.reader.open, table, options, service.limits)

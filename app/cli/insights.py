@@ -1,0 +1,122 @@
+"""`featurizers diff` and `featurizers drift`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from featurizers.formats.rows import RowOptions
+from featurizers.limits import LIBRARY_LIMITS
+
+from ..figures import counted, figure, figures_apart, percent
+from . import sources
+from .display import friendly, print_json, print_table, print_warnings, say
+
+FOUND = 3  # 1 is a failure, and 2 a wrong use of the command
+_SHOWN_LINES = 50
+
+Earlier = Annotated[str, typer.Argument(metavar="OLD", help="An exported file, or a ref such as wine@1.")]
+Later = Annotated[str, typer.Argument(metavar="NEW", help="The same, for the version to compare with it.")]
+
+
+@friendly
+def diff(
+    old: Earlier,
+    new: Later,
+    check: Annotated[
+        bool, typer.Option("--check", help=f"Exit with {FOUND} if any feature differs.")
+    ] = False,
+    as_json: sources.AsJson = False,
+    url: sources.Url = None,
+    api_key: sources.ApiKey = None,
+) -> None:
+    """Show what changed from one version to another, and which features change their meaning."""
+    from featurizers.analysis.diff import diff_versions
+
+    found = diff_versions(*(sources.load_runtime(each, url, api_key)[0] for each in (old, new)))
+    if as_json:
+        print_json(found)
+    else:
+        _print_diff(found, old, new)
+    if check and not found["same_outputs"]:
+        raise typer.Exit(FOUND)
+
+
+@friendly
+def drift(
+    context: typer.Context,
+    version: sources.VersionSource,
+    data: sources.Data,
+    check: Annotated[bool, typer.Option("--check", help=f"Exit with {FOUND} if any column drifted.")] = False,
+    as_json: sources.AsJson = False,
+    absent: sources.Absent = "error",
+    invalid: sources.Invalid = "error",
+    url: sources.Url = None,
+    api_key: sources.ApiKey = None,
+    missing: sources.Missing = None,
+    delimiter: sources.Delimiter = None,
+    decimal: sources.Decimal = None,
+    encoding: sources.Encoding = None,
+    header_row: sources.HeaderRow = None,
+    date_order: sources.DateOrder = None,
+    sheet: sources.Sheet = None,
+) -> None:
+    """Compare data of any size with a version's training data. The data stays on this machine."""
+    from featurizers.analysis.drift import find_drift
+
+    runtime, head = sources.load_runtime(version, url, api_key)
+    options = RowOptions(absent, invalid, read=sources.read_options(context))
+    with sources.data_path(data) as path:
+        report = find_drift(runtime.version, runtime.reader.open(path, options, LIBRARY_LIMITS))
+    if as_json:
+        print_json(head | report)
+    else:
+        _print_drift(report)
+    if check and report["drifted"]:
+        raise typer.Exit(FOUND)
+
+
+def _print_diff(found: dict[str, Any], old: str, new: str) -> None:
+    from featurizers.analysis.diff import each_change
+
+    if found["same_outputs"]:
+        say("The versions are identical." if found["identical"] else "The versions give the same features.")
+    for part, noun in (("inputs", "Inputs"), ("steps", "Steps"), ("outputs", "Features")):
+        for verb in ("added", "removed"):
+            if names := found[part][verb]:
+                say(f"{noun} {verb} ({len(names):,}): {figure(names, most=20)}")
+        if found[part]["reordered"]:
+            say(f"{noun} come in another order.")
+    if names := found["outputs"]["changed"]:
+        say(f"Features with the same name and another meaning ({len(names):,}): {figure(names, most=20)}")
+    if changes := [*each_change(found, learned=False), *each_change(found, learned=True)]:
+        say("")
+        rows = ([owner, change["key"], *figures_apart(change)] for owner, change in changes[:_SHOWN_LINES])
+        print_table(["of", "what", old, new], rows)
+        _say_cut(len(changes))
+
+
+def _print_drift(report: dict[str, Any]) -> None:
+    columns, drifted = report["columns"], report["drifted"]
+    verdict = (
+        f"{len(drifted):,} of {counted(len(columns), 'column')} drifted" if drifted else "No column drifted"
+    )
+    say(f"{verdict}, in {counted(report['rows'], 'row')} against {report['training_rows']:,} in training.")
+    say("")
+    header = ["column", "drifted", "psi", "missing", "in training", "out of range", "unseen"]
+    print_table(header, _drift_rows(report))
+    _say_cut(len(columns))
+    print_warnings(report["warnings"])
+
+
+def _drift_rows(report: dict[str, Any]) -> Iterator[list[Any]]:
+    from featurizers.analysis.drift import rates, worst_first
+
+    for name, column in worst_first(report["columns"])[:_SHOWN_LINES]:
+        psi = None if column["psi"] is None else f"{column['psi']:.3f}"
+        yield [name, column["reasons"] or "no", psi, *map(percent, rates(column))]
+
+
+def _say_cut(lines: int) -> None:
+    if lines > _SHOWN_LINES:
+        say(f"And {lines - _SHOWN_LINES:,} more, which --json lists.")

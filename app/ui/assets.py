@@ -1,0 +1,80 @@
+"""Scripts, styles and the example's data. All of it comes from installed packages."""
+
+import csv
+import gzip
+import hashlib
+import io
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from fastapi import APIRouter, Request
+from starlette.responses import Response
+
+from featurizers.labels import number_label
+
+from ..api import TRANSFORM, ThisCall
+from ..problems import Problem
+from .rendering import HEADERS
+
+router = APIRouter(prefix="/ui", dependencies=[TRANSFORM])
+
+_FOLDER = Path(__file__).with_name("static")
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+EXAMPLE = {
+    "name": "example",
+    "spec": """\
+target: cultivar
+description: The wine example. Bins that separate the cultivars, F-max to pick among them, the rest standardized.
+steps:
+  - {kind: bin_mdlp, columns: [alcohol, flavanoids, color_intensity, proline], encode: one_hot}
+  - {kind: fmax, columns: [alcohol, flavanoids, color_intensity, proline]}
+  - {kind: winsorize}
+  - {kind: standardize}
+""",
+}
+
+
+@router.get("/static/{name}")
+async def static_file(name: str, call: ThisCall, request: Request) -> Response:
+    packed, tag = await call.service.compute(_packed, name)
+    headers = HEADERS | {"etag": tag, "cache-control": "private, no-cache", "vary": "accept-encoding"}
+    media_type = _MEDIA_TYPES[Path(name).suffix]
+    if request.headers.get("if-none-match") == tag:
+        return Response(status_code=304, headers=headers)
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        return Response(packed, headers=headers | {"content-encoding": "gzip"}, media_type=media_type)
+    return Response(
+        await call.service.compute(gzip.decompress, packed), headers=headers, media_type=media_type
+    )
+
+
+@router.get("/example.csv")
+async def example_data(call: ThisCall) -> Response:
+    return Response(await call.service.compute(_wines), media_type="text/csv")
+
+
+@cache
+def _packed(name: str) -> tuple[bytes, str]:
+    """A file gzipped, and its ETag."""
+    if name == "plotly.js":
+        content = files("plotly").joinpath("package_data", "plotly.min.js").read_bytes()
+    elif name in {each.name for each in _FOLDER.iterdir() if each.suffix in _MEDIA_TYPES}:
+        content = (_FOLDER / name).read_bytes()
+    else:
+        raise Problem("not_found", "The pages have no such file.")
+    return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:32]}"'
+
+
+@cache
+def _wines() -> str:
+    """scikit-learn's copy of the UCI Wine recognition data (M. Forina and others, PARVUS, Genoa)."""
+    from sklearn.datasets import load_wine
+
+    wine, text = load_wine(), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*wine.feature_names, "cultivar"])
+    for row, label in zip(wine.data.tolist(), wine.target_names[wine.target].tolist(), strict=True):
+        writer.writerow([*map(number_label, row), label])
+    return text.getvalue()

@@ -1,0 +1,98 @@
+"""Descriptions of charts, as plain data. `static/charts.js` draws them, and escapes their text."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from featurizers.analysis.profile import ColumnProfile
+from featurizers.blocks import Floats
+from featurizers.version import plain
+
+from ..figures import figure
+
+Chart = dict[str, Any]
+
+GRAYS = 6
+MOST_MARKS = 60
+_LEVELS = 12
+_WRITTEN_CELLS = 12  # a matrix with more rows has no room for its figures
+
+
+def training_chart(profile: ColumnProfile, is_date: bool, marks: Sequence[float]) -> Chart | None:
+    summary = profile.summary(_LEVELS)
+    if profile.levels:
+        rest = profile.counted - sum(summary["counts"])
+        return _level_bars(summary["levels"], {"training": [*summary["counts"], rest]})
+    if "histogram" not in summary:
+        return None
+    edges = summary["histogram"]["edges"]
+    # A far mark would squeeze the bars, and a dense comb of them would hide the bars.
+    reach = edges[-1] - edges[0]
+    near = [at for at in marks if edges[0] - reach <= at <= edges[-1] + reach]
+    counts = {"training": summary["histogram"]["counts"]}
+    return _histogram(edges, counts, is_date, near if len(near) <= MOST_MARKS else [])
+
+
+def drift_chart(column: Mapping[str, Any]) -> Chart | None:
+    found = column.get("histogram")
+    if found is None:
+        return None
+    counts = {name: found[name] for name in ("training", "batch")}
+    if "levels" in found:
+        return _level_bars(found["levels"], counts)
+    return _histogram(found["edges"], counts, column["type"] == "datetime", [])
+
+
+def bins_chart(learned: Mapping[str, Any], labels: Sequence[str]) -> Chart:
+    """The classes' shares of each bin or, without classes, each bin's share of the rows."""
+    edges = [figure(each) for each in learned["edges"]]
+    inner = [f"{low} to {high}" for low, high in pairwise(edges)]
+    bins = [f"to {edges[0]}", *inner, f"from {edges[-1]}"] if edges else ["all values"]
+    if "class_counts" not in learned:
+        return _bars(bins, {"training": learned["counts"]})
+    by_class = dict(zip(labels, zip(*learned["class_counts"], strict=True), strict=True))
+    return _bars(bins, by_class) | {"stacked": True}
+
+
+def matrix_chart(labels: Sequence[str], values: Any, shades: Any, titles: Sequence[str] = ()) -> Chart:
+    written = len(labels) <= _WRITTEN_CELLS
+    return _heatmap(labels, labels, values, shades) | {"written": written, "titles": list(titles)}
+
+
+def rows_chart(rows: Sequence[str], features: Sequence[str], values: Floats) -> Chart:
+    """A column of cells for each row. Each feature's range among these rows is cut into six grays."""
+    halves = values / 2  # the whole range can overflow
+    low, high = np.fmin.reduce(halves, axis=0), np.fmax.reduce(halves, axis=0)
+    shares = (halves - low) / np.where(high > low, high - low, 1.0)
+    shades = np.minimum(np.floor(shares * GRAYS), GRAYS - 1) / (GRAYS - 1)
+    return _heatmap(rows, features, values.T, shades.T) | {"gray": True}
+
+
+def _heatmap(columns: Sequence[str], rows: Sequence[str], values: Any, shades: Any) -> Chart:
+    return {
+        "kind": "heatmap",
+        "columns": columns,
+        "rows": rows,
+        "values": plain(values),
+        "shades": plain(shades),
+    }
+
+
+def _histogram(edges: Any, counts: Mapping[str, Any], is_date: bool, marks: Sequence[float]) -> Chart:
+    return {"kind": "histogram", "edges": edges, "series": _series(counts), "marks": marks, "dates": is_date}
+
+
+def _level_bars(levels: Sequence[str], counts: Mapping[str, Sequence[int]]) -> Chart:
+    """Each list of counts ends with that of all other levels, which is left out if it is empty."""
+    labels = [*levels, "(all others)"] if any(each[-1] for each in counts.values()) else levels
+    return _bars(labels, {name: each[: len(labels)] for name, each in counts.items()})
+
+
+def _bars(labels: Sequence[str], counts: Mapping[str, Any]) -> Chart:
+    return {"kind": "bars", "labels": labels, "series": _series(counts)}
+
+
+def _series(counts: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [{"name": name, "counts": each} for name, each in counts.items()]

@@ -1,0 +1,123 @@
+"""A version, its differences from another, and a batch's drift from it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Request
+from starlette.responses import Response
+
+from featurizers.analysis.diff import diff_versions, each_change
+from featurizers.analysis.drift import find_drift, rates, worst_first
+from featurizers.errors import FeaturizerError
+from featurizers.formats.rows import RowOptions
+from featurizers.runtime import Runtime
+
+from ..access import ANYONE
+from ..api import ThisCall
+from ..api.insights import sent_rows
+from ..db.versions import Entry
+from ..problems import Problem
+from ..service import Call
+from .catalog_pages import featurizer_page
+from .charts import drift_chart
+from .listing import A_PAGE, Listing
+from .rendering import page_router, render
+from .version_view import heatmap_view, version_view
+
+router = page_router()
+
+_CHARTED_COLUMNS = 12
+_LISTED_COLUMNS = 200
+_KINDS_OF_DIFFERENCE = {
+    "changed": ("Same name, another meaning", "warn"),
+    "removed": ("Removed", "bad"),
+    "added": ("Added", "good"),
+}
+
+
+@router.get("/featurizers/{ref}")
+async def version_page(ref: str, call: ThisCall, request: Request) -> Response:
+    service, query = call.service, request.query_params
+    if "@" not in ref:
+        return await featurizer_page(call, ref, query)
+    entry, loaded = await call.resolve(ref)
+    return await service.compute(
+        render,
+        "version.html",
+        entry=entry,
+        aliases=service.catalog.shelf(entry.name).aliases,
+        keyed=call.caller is not ANYONE,
+        heatmap=await _training_heatmap(call, entry, loaded.runtime, query.get("feature", "")),
+        source="the training data",
+        **await service.compute(version_view, loaded.runtime, query),
+    )
+
+
+async def _training_heatmap(call: Call, entry: Entry, runtime: Runtime, search: str) -> dict[str, Any] | None:
+    """None if the dataset was deleted, or is not the version's own, as can be after an import."""
+    service, spec = call.service, runtime.version.spec
+    options = RowOptions(carry=() if spec.target is None else (spec.target,))
+    try:
+        table = await service.open_dataset(entry.dataset or "", spec)
+        rows = await service.compute(runtime.reader.open, table, options, service.limits)
+        return await service.compute(heatmap_view, runtime, rows, search)
+    except (Problem, FeaturizerError):
+        return None
+
+
+@router.post("/featurizers/{ref}/heatmap")
+async def heatmap_part(ref: str, call: ThisCall, request: Request, feature: str = "") -> Response:
+    _, loaded = await call.resolve(ref)
+    rows = await sent_rows(call, request, loaded.runtime, RowOptions())
+    heatmap = await call.service.compute(heatmap_view, loaded.runtime, rows, feature)
+    return render("heatmap.html", heatmap=heatmap, source="your file")
+
+
+@router.get("/featurizers/{ref}/diff")
+async def diff_page(ref: str, call: ThisCall, request: Request, against: str = "") -> Response:
+    """Without `against`: the version before or, for the first, the one after."""
+    entry, loaded = await call.resolve(ref)
+    numbers = sorted(call.service.catalog.shelf(entry.name).versions.keys() - {entry.number}, reverse=True)
+    if not against and not numbers:
+        return render("diff.html", entry=entry)
+    nearest = next((number for number in numbers if number < entry.number), min(numbers, default=0))
+    other, other_loaded = await call.resolve(against or f"{entry.name}@{nearest}")
+    sides = [(other, other_loaded.runtime), (entry, loaded.runtime)]
+    return await call.service.compute(_diff, sides, numbers, request.query_params)
+
+
+def _diff(sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping[str, str]) -> Response:
+    (other, before), (entry, after) = sides
+    diff = diff_versions(before, after)
+    outputs = [(kind, name) for key, kind in _KINDS_OF_DIFFERENCE.items() for name in diff["outputs"][key]]
+
+    def changes(key: str, learned: bool) -> Listing:
+        listed = list(each_change(diff, learned=learned))
+        return Listing.of(listed, query, key, A_PAGE, lambda pair: f"{pair[0]} {pair[1]['key']}")
+
+    return render(
+        "diff.html",
+        entry=entry,
+        other=other,
+        numbers=numbers,
+        sides=sides,
+        diff=diff,
+        outputs=Listing.of(outputs, query, "feature", 100, lambda pair: pair[1]),
+        settings=changes("setting", learned=False),
+        parameters=changes("learned", learned=True),
+    )
+
+
+@router.get("/featurizers/{ref}/drift")
+async def drift_page(ref: str, call: ThisCall) -> Response:
+    return render("drift.html", entry=call.find(ref))
+
+
+@router.post("/featurizers/{ref}/drift")
+async def drift_part(ref: str, call: ThisCall, request: Request) -> Response:
+    _, loaded = await call.resolve(ref)
+    rows = await sent_rows(call, request, loaded.runtime, RowOptions())
+    report = await call.service.compute(find_drift, loaded.runtime.version, rows, _CHARTED_COLUMNS)
+    listed = worst_first(report["columns"])[:_LISTED_COLUMNS]
+    charted = [(name, column, drift_chart(column)) for name, column in listed[:_CHARTED_COLUMNS]]
+    return render("drift_report.html", report=report, listed=listed, charted=charted, rates=rates)

@@ -163,6 +163,9 @@ def _open_document(document: Any, size: int, context: Context) -> Source:
             if any(key in document for key in _WRAPPERS):
                 raise InvalidData("The body has both `dataset` and rows. Send one of them.")
             raise DatasetReference(named)
+        if (values := _lone_tensor(document, inputs, context)) is not None:
+            _check_row_sizes(values, size, context.limits)
+            return open_mapping(dict.fromkeys(inputs, values), context, read_as)
         document = _unwrapped(document, inputs)
     if isinstance(document, list):
         _check_row_sizes(document, size, context.limits)
@@ -184,6 +187,16 @@ def _open_document(document: Any, size: int, context: Context) -> Source:
         return open_mapping(document, context, read_as)
     _check_row_sizes([document], size, context.limits)
     return open_list([document], context, read_as)
+
+
+def _lone_tensor(document: dict[str, Any], inputs: set[str], context: Context) -> list[Any] | None:
+    """MLflow's {"instances": [1.0, 2.0]} names no column, so it suits only a version with one input."""
+    values = document.get("instances", document.get("inputs"))
+    if len(inputs) != 1 or not inputs.isdisjoint(document) or not isinstance(values, list) or not values:
+        return None
+    if "width" in context.trained and (context.trained["width"] > 1 or isinstance(values[0], list)):
+        return None  # the rows of a matrix
+    return None if _is_records(values) else values
 
 
 def _is_split(document: dict[str, Any]) -> bool:

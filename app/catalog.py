@@ -7,7 +7,6 @@ commit before it is reported. So whoever has heard of a change finds it on every
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
@@ -42,12 +41,13 @@ class _Changes(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.refresh_after = 0.0  # on the monotonic clock; until then, `refresh` has nothing to do
         self.stale = False
         self.callers: dict[str, Caller | None] = {}  # by the key's digest; None for a revoked one
         self.shelves: dict[str, Shelf] = {}
-        self._database = database
+        # A connection and a thread of its own, so that no slow request delays a poll.
+        self._database, self._thread = Database(settings), ThreadPoolExecutor(1, "catalog")
         self._fixed_callers: dict[str, Caller | None] = {}
         if settings.api_key is not None:
             digest = digest_of(settings.api_key.get_secret_value().strip().encode())
@@ -56,7 +56,6 @@ class Catalog:
         self._found: dict[str, Entry] = {}
         self._good_until = self._poll_began = 0.0
         self._polling: asyncio.Task[None] | None = None
-        self._thread = ThreadPoolExecutor(1, "catalog")  # its own, so that no slow request delays it
         self._apply(self._read_changes())
 
     def find(self, ref: str) -> Entry:
@@ -85,7 +84,7 @@ class Catalog:
             if left > 0:
                 await asyncio.wait([polling], timeout=left)
             if not polling.done():
-                self._set_stale(True)
+                self._set_stale(True, "no answer")
                 return
             if arrived >= self._good_until:
                 polling = self._poll()
@@ -103,22 +102,25 @@ class Catalog:
         return self._polling
 
     async def _update(self, began: float) -> None:
-        failed = True
-        with suppress(Exception):  # whatever the cause, the last copy is served and marked
+        try:
             self._apply(await asyncio.get_running_loop().run_in_executor(self._thread, self._read_changes))
-            failed = False
-        self._set_stale(failed)
+        except Exception as error:  # whatever the cause, the last copy is served and marked
+            self._set_stale(True, type(error).__name__)
+        else:
+            self._set_stale(False)
         self._good_until, self.refresh_after = began + FRESH_SECONDS, began + FRESH_SECONDS / 2
 
-    def _set_stale(self, stale: bool) -> None:
+    def _set_stale(self, stale: bool, cause: str | None = None) -> None:
         if stale != self.stale:
-            event("database unreachable" if stale else "database reachable again", logging.WARNING)
+            event(
+                "database unreachable" if stale else "database reachable again", logging.WARNING, cause=cause
+            )
         self.stale = stale
 
     def _read_changes(self) -> _Changes | None:
         with self._database.reading() as connection:
             revision = connection.execute(select(registry.c.revision)).scalar_one()
-            if revision == self._revision:
+            if revision == self._revision and not self.stale:
                 return None
             whole = self.stale or revision < self._revision  # a backup may have been restored
             changed = shelves(connection, featurizers.c.revision > (-1 if whole else self._revision))

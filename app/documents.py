@@ -2,22 +2,22 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 import orjson
 import yaml
 
-from featurizers.errors import InvalidSpec, UnreadableInput
+from featurizers.errors import FeaturizerError, InvalidSpec, UnreadableInput
 
 from .settings import Settings
 
 _MOST_YAML_NODES = 200_000  # with aliases written out
+_JSON_START = re.compile(rb'[\s[]*(\{\s*("|$)|$)')
 _YAML = "tag:yaml.org,2002:"
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """Only what JSON has is typed, so that a column named `no`, `010` or `2024-01-01` stays that name."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
@@ -40,9 +40,9 @@ def parse_document(text: bytes | str, settings: Settings, what: str = "The body"
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError as error:
-        # YAML would make something of most broken JSON, and not what was meant.
-        if re.match(rb'\s*(\[\s*)*(\{\s*("|$)|$)', data[:2000]):
-            raise UnreadableInput(f"{what} is not valid JSON: {error}.") from None
+        if re.search("recursion|depth", error.msg):
+            settings.check("max_json_depth", len(data), f"The nesting of {what.lower()}")
+        _refuse_broken_json(data, error, what)
         document = _parse_yaml(data, settings, what)
     level, depth = [document], 0
     while level := [each for each in level if isinstance(each, dict | list)]:
@@ -56,7 +56,8 @@ def parse_object(text: bytes | str, settings: Settings, what: str = "The body") 
     document = parse_document(text, settings, what)
     if not isinstance(document, dict):
         raise InvalidSpec(
-            f"{what} must be a JSON or YAML object. To send a file's content with curl, put @ before its name."
+            f"{what} must be a JSON or YAML object. With curl, put @ before a file's name; "
+            "a table goes in -F file=@data.csv."
         )
     return document
 
@@ -67,16 +68,28 @@ def split_rows(body: bytes, settings: Settings) -> tuple[dict[str, Any], bytes |
     try:
         members = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
     except (msgspec.DecodeError, RecursionError, UnicodeError):
-        with suppress(ValueError, RecursionError):  # only the standard library reads a bare NaN
-            if isinstance(loose := json.loads(body), dict) and "rows" in loose:
-                rows = json.dumps(loose.pop("rows")).encode()
-                return parse_object(json.dumps(loose), settings), rows
+        try:
+            loose = json.loads(body)  # only the standard library reads a bare NaN
+        except RecursionError:
+            loose = None
+        except ValueError as error:
+            _refuse_broken_json(body, error, "The body")
+            loose = None
+        if isinstance(loose, dict) and "rows" in loose:
+            rows = json.dumps(loose.pop("rows")).encode()
+            return parse_object(json.dumps(loose), settings), rows
     if members is not None and "rows" in members:
         rows = bytes(members.pop("rows"))
         return parse_object(msgspec.json.encode(members), settings), None if rows == b"null" else rows
     spec = parse_object(body, settings)
     written = spec.pop("rows", None)
     return spec, None if written is None else orjson.dumps(written)
+
+
+def _refuse_broken_json(data: bytes, error: ValueError, what: str) -> None:
+    """YAML would make something of most broken JSON, and not what was meant."""
+    if _JSON_START.match(data[:2000]):
+        raise UnreadableInput(f"{what} is not valid JSON: {error}.") from None
 
 
 def _parse_yaml(data: bytes, settings: Settings, what: str) -> Any:
@@ -86,9 +99,9 @@ def _parse_yaml(data: bytes, settings: Settings, what: str) -> Any:
         return orjson.loads(orjson.dumps(loaded, option=orjson.OPT_NON_STR_KEYS))
     except (yaml.YAMLError, orjson.JSONEncodeError, RecursionError) as error:
         reason = " ".join(str(error).split())[:300]
-    except (ValueError, LookupError, AttributeError) as error:
-        if hasattr(error, "code"):  # one of ours
-            raise
+    except FeaturizerError:
+        raise
+    except (ValueError, LookupError, AttributeError):
         reason = "a value does not fit its tag"
     raise UnreadableInput(f"{what} is neither JSON nor plain YAML: {reason}.")
 

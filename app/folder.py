@@ -10,6 +10,8 @@ Only files with a claim are ever removed, so a service pointed at the wrong data
 import fcntl
 import os
 import shutil
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from featurizers.formats.dataset import StoredTable, open_dataset
@@ -21,6 +23,8 @@ from .db.jobs import job_reading
 from .problems import Problem
 from .refs import is_id
 from .settings import Settings
+
+_SWEEPING = threading.Lock()  # so that a sweep does not return while another is halfway through a claim
 
 
 class DataFolder:
@@ -59,12 +63,11 @@ class DataFolder:
 
     def sweep(self) -> None:
         """Settle every claim that no living process holds."""
-        for path in self.uploads.glob("*.claim"):
-            if is_id(path.stem):
-                try:
-                    self.claim(path.stem, wait=False).settle()
-                except BlockingIOError:
-                    continue
+        with _SWEEPING:
+            for path in self.uploads.glob("*.claim"):
+                if is_id(path.stem):
+                    with suppress(BlockingIOError):
+                        self.claim(path.stem, wait=False).settle()
 
 
 class Claim:

@@ -1,5 +1,6 @@
 """The outermost ASGI layer: request ids, access, errors, metrics and logs, and a short cut for transforms."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -11,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import ANYONE, admit
 from .logs import event, log, request_id
-from .problems import as_problem
+from .problems import Problem, as_problem
 from .replies import problem_reply
 from .service import Call, Service
 from .transform.route import transform
@@ -69,15 +70,11 @@ class Gateway:
                 await self.routes(scope, receive, send_marked)
         except ClientDisconnect:
             call.status = _CLIENT_LEFT
+        except asyncio.CancelledError:  # the time to finish in, after SIGTERM, is over
+            detail = "The server is shutting down. Send the request again; a job that it started goes on."
+            await _refuse(Problem("shutting_down", detail), scope, receive, send_marked)
         except Exception as error:
-            # Starlette wraps an error that comes after the status line.
-            problem = as_problem(
-                error.__cause__ or error if type(error) is RuntimeError and call.status else error
-            )
-            if call.status:  # too late to say: the server cuts the connection, which the client sees
-                call.code = problem.code
-            else:
-                await problem_reply(problem, scope)(scope, receive, send_marked)
+            await _refuse(as_problem(error), scope, receive, send_marked)
         finally:
             self._record(call, scope, monotonic() - began)
 
@@ -108,3 +105,10 @@ class Gateway:
             version=entry and entry.ref,
             rows=call.rows,
         )
+
+
+async def _refuse(problem: Problem, scope: Scope, receive: Receive, send: Send) -> None:
+    """Once a reply has begun it is left unfinished: the server then cuts the connection, and the client knows."""
+    reply = problem_reply(problem, scope)
+    if not scope["call"].status:
+        await reply(scope, receive, send)

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import exc
 
 from featurizers.errors import Fault, FeaturizerError, TooLarge, UnreadableInput, UnsupportedFormat
+from featurizers.formats.rows import DatasetReference
 
 from .logs import log
 
@@ -51,6 +52,7 @@ STATUS_OF_CODE = {
     "storage_unavailable": 503,
     "cluster_unavailable": 503,
     "worker_lost": 503,
+    "shutting_down": 503,
     "storage_full": 507,
 }
 _STATUS_OF_CLASS = {UnreadableInput: 400, TooLarge: 413, UnsupportedFormat: 415}
@@ -106,6 +108,8 @@ def as_problem(error: BaseException) -> Problem:
         by_class = (each for cls, each in _STATUS_OF_CLASS.items() if isinstance(error, cls))
         status = next(by_class, STATUS_OF_CODE.get(error.code, 422))
         return Problem(error.code, error.detail, errors=error.errors, status=status)
+    if isinstance(error, DatasetReference):
+        return Problem("invalid_request", "Send the rows themselves here, not the id of a dataset.")
     if isinstance(error, MemoryError):
         return Problem("out_of_memory", "There is not enough memory for this. Use fewer rows or features.")
     if _is_disk_full(error):

@@ -37,7 +37,7 @@ class Service:
         self.settings, self.limits = settings, settings.limits
         self.database = Database(settings)
         self.folder = DataFolder(settings, self.database)
-        self.catalog = Catalog(self.database, settings)
+        self.catalog = Catalog(settings)
         self.cache = VersionCache(self.database, settings.cache_bytes)
         self.metrics = Metrics(metrics_folder)
         self.job_queued = job_queued or threading.Event()  # wakes a worker in this process

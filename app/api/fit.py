@@ -66,6 +66,8 @@ async def _receive(call: Call, request: Request, claim: Claim) -> tuple[dict[str
         written = (
             await service.compute(parse_object, text, settings, "The field `spec`") if text.strip() else {}
         )
+        if upload.has_file:  # the spec of a version, sent back, still names its old dataset
+            written.pop("dataset", None)
         fields |= upload.fields
     elif (content_type_of(call) or "").lower().startswith(_TABLE_TYPES):
         written, upload = {}, await receive_into(claim, request)
@@ -74,6 +76,8 @@ async def _receive(call: Call, request: Request, claim: Claim) -> tuple[dict[str
         written, rows = await service.compute(split_rows, body or b"{}", settings)
         upload = Upload("application/json", has_file=rows is not None)
         if rows is not None:
+            if not rows.startswith((b"[", b"{")):
+                raise _invalid("/rows", '`rows` is a list of records, such as [{"age": 31}].')
             upload.digest = await service.compute(hashlib.sha256, rows)
             await service.compute(claim.body.write_bytes, rows)
     return written | await service.compute(_spec_of_fields, call, fields), upload

@@ -1,5 +1,6 @@
 """The catalogue of steps, the probes and the metrics."""
 
+import asyncio
 from contextlib import suppress
 from functools import cache
 
@@ -18,6 +19,8 @@ from .models import Health, Page, Readiness, StepKind
 
 router = APIRouter(tags=["Service"])
 
+_PROBE_SECONDS = 0.5
+
 
 @router.get("/v1/steps", dependencies=[READ], response_model=Page[StepKind])
 async def list_steps(call: ThisCall) -> Response:
@@ -25,17 +28,20 @@ async def list_steps(call: ThisCall) -> Response:
     return Reply(await call.service.compute(_catalogue))
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", response_model=Health)
 async def health() -> Response:
     """The process answers. Needs no key."""
     return json_document({"status": "ok"})
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", response_model=Readiness)
 async def readiness(call: ThisCall) -> Response:
     """Needs no key. A replica stays ready without its database, since its loaded versions still serve."""
     catalog = call.service.catalog
-    await catalog.refresh()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(catalog.refresh(), _PROBE_SECONDS)
     return json_document({"status": "ready", "database": "unreachable" if catalog.stale else "ok"})
 
 

@@ -1,6 +1,5 @@
 """Features of new rows, and of the training rows."""
 
-
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 

@@ -49,11 +49,14 @@ def verify(settings: Settings) -> None:
     """Load every stored version and replay its test rows. Exits with 1 if any fails."""
     from sqlalchemy import true
 
+    from ..db.database import SQLITE_FILE
     from ..db.migrate import open_database
     from ..db.versions import shelves
-    from ..problems import Problem
+    from ..problems import CannotStart, Problem
     from ..serving import load_stored
 
+    if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
+        raise CannotStart(f"There is no database in {settings.data_dir}. Set --data-dir or --database-url.")
     database, failed = open_database(settings), 0
     with database.reading() as connection:
         entries = [

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # A replica trusts what it read for this long, so a change is reported this long after its commit.
 FRESH_SECONDS = 0.1
+SQLITE_FILE = "featurizers.db"
 
 _LOCK_WAIT_SECONDS = 30
 _CLOCKS = {
@@ -101,7 +102,7 @@ def next_revision(connection: Connection) -> int:
 def _url_of(settings: Settings) -> URL:
     if settings.database_url is None:
         settings.data_dir.mkdir(parents=True, exist_ok=True)
-        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "featurizers.db"))
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / SQLITE_FILE))
     advice = "The database URL must be postgresql://user:password@host/name or sqlite:///path/to/file."
     try:
         url = make_url(settings.database_url.get_secret_value())

@@ -65,7 +65,7 @@ def has_work(connection: Connection) -> bool:
 def claim(connection: Connection, lease_seconds: float) -> Attempt | None:
     """Take the oldest waiting job, after putting back those whose workers went silent."""
     at, columns = now(connection), jobs.c[Attempt._fields]
-    expired = select(columns).where(jobs.c.status == "running", jobs.c.lease_until < at)
+    expired = select(*columns).where(jobs.c.status == "running", jobs.c.lease_until < at)
     for row in connection.execute(expired).all():
         lose(connection, Attempt(*row), "its worker stopped answering")
     oldest = select(func.min(jobs.c.seq)).where(jobs.c.status == "queued").scalar_subquery()
@@ -143,7 +143,7 @@ def get_status(connection: Connection, job_id: str) -> str | None:
 
 
 def get_job(connection: Connection, job_id: str) -> dict[str, Any]:
-    query = select(jobs.c[_SHOWN], jobs.c.result).where(jobs.c.id == job_id)
+    query = select(*jobs.c[_SHOWN], jobs.c.result).where(jobs.c.id == job_id)
     row = connection.execute(query).first() if is_id(job_id) else None
     if row is None:
         raise Problem(
@@ -153,7 +153,7 @@ def get_job(connection: Connection, job_id: str) -> dict[str, Any]:
 
 
 def list_jobs(connection: Connection, paging: Paging, status: str | None) -> dict[str, Any]:
-    query = select(jobs.c.seq, jobs.c[_SHOWN], jobs.c.brief_result.label("result"))
+    query = select(jobs.c.seq, *jobs.c[_SHOWN], jobs.c.brief_result.label("result"))
     if status is not None:
         query = query.where(jobs.c.status == status)
     return page(connection, query, jobs.c.seq, paging, _document, descending=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, LargeBinary, cast, delete, exists, insert, select, update
 
 from featurizers.runtime import Runtime
 
@@ -106,7 +106,7 @@ def shelves(connection: Connection, which: ColumnElement[bool]) -> dict[str, She
     columns = versions.c[
         "id", "featurizer", "number", "fingerprint", "dataset_id", "created_at", "created_by"
     ]
-    for row in connection.execute(select(columns).join(featurizers).where(which)):
+    for row in connection.execute(select(*columns).join(featurizers).where(which)):
         entry = Entry._make([*row, tuple(pointing[row.featurizer, row.number])])
         found[entry.name].versions[entry.number] = entry
     return found
@@ -163,7 +163,8 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
 
 
 def artifact_of(connection: Connection, entry: Entry) -> bytes:
-    artifact = connection.scalar(select(versions.c.artifact).where(versions.c.id == entry.id))
+    stored = cast(versions.c.artifact, LargeBinary)  # SQLite lets a damaged cell hold any type
+    artifact = connection.scalar(select(stored).where(versions.c.id == entry.id))
     if artifact is None:
         raise Problem("version_deleted", f"{entry.ref} was deleted.")
     return bytes(artifact)

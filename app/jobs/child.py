@@ -14,6 +14,9 @@ from typing import Any
 
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
+from featurizers.formats.training import read_table
+from featurizers.pipeline.fitting import fit_version
+from featurizers.spec import FitSpec
 from featurizers.steps import kind_names, step_class
 
 from ..db import jobs
@@ -49,6 +52,8 @@ def _warm_up() -> None:
     for module in pkgutil.iter_modules(kinds.__path__):
         with suppress(Exception):
             import_module(f"{kinds.__name__}.{module.name}")
+    with suppress(Exception):  # pyarrow and the reader load much on first use
+        fit_version(read_table(b"x,y\n1,a\n2,b\n"), FitSpec())
     gc.freeze()
 
 

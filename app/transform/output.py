@@ -73,7 +73,8 @@ class Output:
                 refuse_nulls(features, self._loaded.names.names, rows)
             rows += features.shape[0]
             yield features, carried
-        self._call.transformed(rows, report.notices)
+        if self._call.rows is not None:  # a training set is not counted as a transform
+            self._call.transformed(rows, report.notices)
 
     def _encoded(self, batches: Batches, report: Report) -> Generator[bytes, None, None]:
         options = self._options

@@ -18,7 +18,19 @@ from starlette.responses import Response
 from featurizers.errors import Fault
 
 from . import ui
-from .api import aliases, datasets, fit, inference, insights, jobs, signature, system, transform, versions
+from .api import (
+    aliases,
+    datasets,
+    evaluations,
+    fit,
+    inference,
+    insights,
+    jobs,
+    signature,
+    system,
+    transform,
+    versions,
+)
 from .api.openapi import PROBLEM_RESPONSES, describe
 from .gateway import Gateway
 from .problems import Problem
@@ -34,6 +46,7 @@ ROUTERS = [
     versions.router,
     signature.router,
     aliases.router,
+    evaluations.router,
     jobs.router,
     inference.router,
     insights.router,

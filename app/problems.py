@@ -25,6 +25,7 @@ STATUS_OF_CODE = {
     "alias_not_found": 404,
     "dataset_not_found": 404,
     "job_not_found": 404,
+    "evaluation_not_found": 404,
     "method_not_allowed": 405,
     "not_acceptable": 406,
     "alias_conflict": 409,

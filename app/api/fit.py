@@ -9,6 +9,7 @@ from starlette.responses import Response
 from featurizers.errors import Fault, InvalidSpec
 from featurizers.formats.dataset import StoredTable
 from featurizers.formats.options import ReadOptions
+from featurizers.limits import Limits
 from featurizers.spec import FitSpec, parse_spec
 from featurizers.version import Version
 
@@ -125,10 +126,16 @@ async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, c
         table, dataset_id = await service.open_dataset(spec.dataset), spec.dataset
     merged = inherited | own | {"dataset": dataset_id}
     if base is not None:
-        merged |= _inherited_reading(base, spec, table, own)
+        merged = await service.compute(refit_spec, base, own, table, service.limits) | {"dataset": dataset_id}
     payload["spec"] = merged
     others = [getattr(step, key) for step in spec.steps or () for key in step.not_in_fingerprint]
     return NewJob("fit", payload, [dataset_id, *(each for each in others if isinstance(each, str))], name)
+
+
+def refit_spec(base: Version, own: dict[str, Any], table: StoredTable, limits: Limits) -> dict[str, Any]:
+    """The spec that `from` stands for on this table, with the keys of `own` over it."""
+    merged = _inherited(base, own) | own
+    return merged | _inherited_reading(base, parse_spec(merged, limits), table, own)
 
 
 def _inherited(base: Version, own: dict[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from .measures import classification_measures, regression_measures, root_mean_sq
 from .models import Logistic, Model, Ridge
 from .parallel import run_folds
 from .prediction import Prediction
-from .spec import EvaluationSpec, refusal
+from .spec import EvaluationSpec, corpora_named, refusal
 from .splits import Labels, Split, make_splits, read_labels, read_levels
 from .tables import SeparateTestSet
 
@@ -174,12 +174,6 @@ def _open_for_candidates(
         except FeaturizerError as error:
             failures.update((name, failure(name, error)) for name in members)
     return readings, corpora, failures
-
-
-def corpora_named(candidate: FitSpec) -> set[str]:
-    """The further datasets that a candidate's steps read, such as `idf_dataset`."""
-    named = {getattr(step, key) for step in candidate.steps or () for key in step.not_in_fingerprint}
-    return named - {None}
 
 
 def _baselines(training: NDArray[Any], truth: NDArray[Any], classifying: bool) -> dict[str, Any]:

@@ -73,6 +73,12 @@ def parse_evaluation(
     return EvaluationSpec(request, candidates, _models(request.models or []), next(iter(tasks), None))
 
 
+def corpora_named(candidate: FitSpec) -> set[str]:
+    """The further datasets that a candidate's steps read, such as `idf_dataset`."""
+    named = {getattr(step, key) for step in candidate.steps or () for key in step.not_in_fingerprint}
+    return named - {None}
+
+
 def refusal(pointer: str, detail: str, code: str | None = None) -> InvalidSpec:
     return InvalidSpec(detail, code=code, errors=[Fault(detail=detail, pointer=pointer)])
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..blocks import Ints
-from ..entries import spans
-from .tokenizer import ASCII_FOLDING, tokenize
+from .tokenizer import ASCII_FOLDING, spaced, stands_alone
 
 _SLICE_CHARACTERS = 1 << 23  # bounds the memory of the arrays below
+_SPACED_CHARACTERS = 1 << 16  # keeps the arrays of `spaced` in the CPU's cache
 
 
 class Occurrences(NamedTuple):
@@ -26,33 +26,35 @@ class Occurrences(NamedTuple):
 
 def slices(texts: Sequence[str | None]) -> Iterator[list[str]]:
     """The texts in one or more runs of bounded size. A missing text is empty."""
-    filled = [text or "" for text in texts]
-    runs = np.cumsum(np.fromiter(map(len, filled), np.int64, len(filled))) // _SLICE_CHARACTERS
-    cuts = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(filled)]
-    return (filled[start:end] for start, end in pairwise(cuts))
+    return _runs([text or "" for text in texts], _SLICE_CHARACTERS)
+
+
+def _runs(texts: list[str], characters: int) -> Iterator[list[str]]:
+    runs = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))) // characters
+    cuts = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(texts)]
+    return (texts[start:end] for start, end in pairwise(cuts))
 
 
 def tokenize_all(texts: Sequence[str]) -> Occurrences:
-    """What `tokenize` gives for each text. No token spans an ASCII separator, so the texts are cut there first.
+    """What `tokenize` gives for each text.
 
     >>> words, codes, rows = tokenize_all(["To be", "", "or—to be"])
     >>> [words[code] for code in codes], rows.tolist()
     (['to', 'be', 'or', 'to', 'be'], [0, 0, 2, 2, 2])
     """
-    pieces, codes, rows = _pieces(texts)
-    if all(map(str.isascii, pieces)):
-        return Occurrences([piece if len(piece) > 1 else "" for piece in pieces], codes, rows)
-    tokens = [[piece] if len(piece) > 1 and piece.isascii() else tokenize(piece) for piece in pieces]
-    sizes = np.fromiter(map(len, tokens), np.intp, len(tokens))
-    members, owners = spans((np.cumsum(sizes) - sizes)[codes], sizes[codes])
-    return Occurrences([token for each in tokens for token in each], members, rows[owners])
+    others = [text.replace("\n", " ") for text in texts if not text.isascii()]
+    lines = (
+        line for group in _runs(others, _SPACED_CHARACTERS) for line in spaced("\n".join(group)).split("\n")
+    )
+    pieces, codes, rows = _pieces([text if text.isascii() else next(lines) for text in texts])
+    return Occurrences([each if len(each) > 1 or stands_alone(each) else "" for each in pieces], codes, rows)
 
 
 def _pieces(texts: Sequence[str]) -> Occurrences:
     """The runs between ASCII separators, with ASCII in lower case."""
     import pyarrow as pa  # only batches pay for this import
 
-    encoded = [text.encode(errors="surrogatepass") for text in texts]
+    encoded = [text.encode() for text in texts]
     joined = b" ".join([b"", *encoded, b""]).translate(ASCII_FOLDING)
     filled = np.frombuffer(joined, np.uint8) != ord(" ")
     begins = np.zeros(len(joined) + 1, dtype=bool)
@@ -67,7 +69,7 @@ def _pieces(texts: Sequence[str]) -> Occurrences:
     numbered = pa.Array.from_buffers(pa.large_binary(), count, buffers).dictionary_encode()
     _, ends, data = numbered.dictionary.buffers()
     size = int(np.frombuffer(ends, np.int64)[len(numbered.dictionary)])
-    distinct = data[:size].to_pybytes().decode(errors="surrogatepass")
+    distinct = data[:size].to_pybytes().decode()
     codes = np.frombuffer(numbered.indices.buffers()[1], np.int32, count).astype(np.intp)
     text_ends = np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
     rows = np.repeat(np.arange(len(texts)), np.diff(offsets.searchsorted(text_ends), prepend=0))

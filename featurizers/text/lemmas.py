@@ -8,7 +8,7 @@ from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from ..errors import InvalidSpec
-from .tokenizer import normalize, tokenize
+from .tokenizer import tokenize
 
 _MAX_LETTERS = 100  # longer tokens are no words, and the lemmatizer's rules are slow on them
 
@@ -28,7 +28,7 @@ def lemmas_of(tokens: Iterable[str], language: str) -> dict[str, str]:
     for token in tokens:
         if 0 < len(token) <= _MAX_LETTERS and not token.isdecimal():
             lemma = lemmatize(token, language)
-            if lemma != token and (word := normalize(lemma)) != token and tokenize(word) == [word]:
+            if lemma != token and (word := _as_token(lemma)) not in ("", token):
                 lemmas[token] = word
     return lemmas
 
@@ -36,8 +36,13 @@ def lemmas_of(tokens: Iterable[str], language: str) -> dict[str, str]:
 def forms_of(words: Collection[str], language: str) -> set[str]:
     """The tokens that the language's dictionary lists under any of these words."""
     dictionary = _library()[1].get_dictionary(language)
-    forms = (normalize(form) for form, lemma in dictionary.items() if lemma.lower() in words)
-    return {form for form in forms if tokenize(form) == [form]}
+    return {_as_token(form) for form, lemma in dictionary.items() if lemma.lower() in words} - {""}
+
+
+def _as_token(word: str) -> str:
+    """The word as the tokenizer spells it, or nothing if it is not one token from end to end."""
+    tokens = tokenize(word)
+    return tokens[0] if len(tokens) == 1 and len(tokens[0]) == len(word) else ""
 
 
 @lru_cache(maxsize=1)

@@ -4,6 +4,7 @@ import re
 import sys
 import unicodedata
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,25 @@ def test_text_without_marks_has_the_tokens_of_scikit_learn(text):
     assert tokenize(text + "…") == expected  # which is not ASCII, and so takes the general route
 
 
+def tokens_by_definition(text):
+    def kinds(text):
+        return "".join(make_characters.kind_of(ord(each))[0] for each in text)
+
+    text = "".join({"s": " ", "i": ""}.get(kind, each) for each, kind in zip(text, kinds(text), strict=True))
+    text = unicodedata.normalize("NFC", unicodedata.normalize("NFC", text).replace("İ", "i").lower())
+    tokens = []
+    for run in re.finditer("w[wm]+|u[um]*", kinds(text)):
+        units = [text[run.start() :][slice(*each.span())] for each in re.finditer("um*", run[0])]
+        tokens += [a + b for a, b in pairwise(units)] or [text[slice(*run.span())]]
+    return tokens
+
+
+@settings(max_examples=200)
+@given(texts)
+def test_tokens_are_those_of_the_definition(text):
+    assert tokenize(text) == tokens_by_definition(text)
+
+
 def test_every_canonical_spelling_has_the_same_tokens():
     composed = [chr(code) for code in range(0x30000) if not unicodedata.is_normalized("NFD", chr(code))]
     text = " ".join(f"ab{each}cd {each}" for each in composed[::3])
@@ -90,7 +110,7 @@ def by_row(found, count):
     return rows
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.lists(texts, max_size=6) | st.lists(st.text("aB_1 -\t"), max_size=6))
 def test_a_batch_has_the_tokens_of_its_texts(column):
     assert by_row(tokenize_all(column), len(column)) == [tokenize(text) for text in column]

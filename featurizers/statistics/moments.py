@@ -14,6 +14,11 @@ _ROUNDING = 8 * np.finfo(np.float64).eps
 _SAFE_EXPONENT = 400
 
 
+def only_rounding(low: Floats, high: Floats) -> Bools:
+    """Whether each range is no more than rounding error, relative to its ends."""
+    return high / 2 - low / 2 <= _ROUNDING / 2 * np.maximum(np.abs(low), np.abs(high))
+
+
 @dataclass(frozen=True)
 class Ranges:
     """A feature with no values has the range (inf, -inf)."""
@@ -28,7 +33,7 @@ class Ranges:
 
     @property
     def constant(self) -> Bools:
-        return self.max / 2 - self.min / 2 <= _ROUNDING / 2 * self.magnitude
+        return only_rounding(self.min, self.max)
 
 
 @dataclass(frozen=True)

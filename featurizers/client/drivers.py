@@ -30,6 +30,10 @@ def http_options(
     url = url or os.environ.get("FEATURIZERS_URL") or DEFAULT_URL
     if not url.lower().startswith(("http://", "https://")):
         raise FeaturizerError(f"The URL {url!r} must start with http:// or https://.")
+    try:
+        httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise FeaturizerError(f"{url!r} is not a valid URL ({error}).") from None
     api_key = (api_key or os.environ.get("FEATURIZERS_API_KEY") or "").strip()
     if not (api_key.isascii() and api_key.isprintable()):
         raise FeaturizerError("The API key has characters that no key has. Copy it again.")

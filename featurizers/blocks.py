@@ -12,6 +12,7 @@ Blocks are never changed in place: they may be views of the caller's data, or si
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -102,10 +103,31 @@ class Vectors:
 
 
 def csr(values: Floats, indices: Ints, indptr: Ints, width: int) -> Sparse:
-    """A sparse block over these arrays, without copying the values."""
+    """A sparse block over these arrays, without copying the values.
+
+    Its positions have 32 bits where they fit, since scikit-learn's linear SVMs and trees take no others.
+    """
+    narrow = np.int32 if max(len(values), len(indptr), width) < 1 << 31 else np.int64
+    indices, indptr = indices.astype(narrow, copy=False), indptr.astype(narrow, copy=False)
+    if len(indptr) == 2:
+        return _altered(_empty_row(width), data=values, indices=indices, indptr=indptr)
     from scipy.sparse import csr_array  # slow to import, and dense versions never need it
 
     return csr_array((values, indices, indptr), shape=(len(indptr) - 1, width))
+
+
+@lru_cache(maxsize=1024)
+def _empty_row(width: int) -> Sparse:
+    from scipy.sparse import csr_array
+
+    return csr_array((1, width))
+
+
+def _altered(block: Sparse, **arrays: NDArray[Any]) -> Sparse:
+    """A shallow copy with other arrays. SciPy's constructor would check them, at ten times the cost."""
+    twin = object.__new__(type(block))
+    vars(twin).update(vars(block), **arrays)
+    return twin
 
 
 def rows_of_entries(block: Sparse) -> Ints:
@@ -115,10 +137,7 @@ def rows_of_entries(block: Sparse) -> Ints:
 
 def with_values(block: Sparse, values: Floats) -> Sparse:
     """A sparse block with the same pattern and other values."""
-    # A shallow copy, since SciPy's constructor would check the pattern again at ten times the cost.
-    twin = object.__new__(type(block))
-    vars(twin).update(vars(block), data=values)
-    return twin
+    return _altered(block, data=values)
 
 
 def row_count(block: Block) -> int:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.datasets import load_wine
 from sklearn.feature_selection import SelectKBest, VarianceThreshold, chi2
 from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
+from sklearn.svm import LinearSVC
 
 import featurizers
 from featurizers.pipeline import query
@@ -199,6 +200,7 @@ def test_selectors_take_indicators_and_terms_and_leave_values_alone(kind):
     assert after.spec["steps"][-1]["columns"] == ["visits", "member", "city", "review"]
     kept = [before.feature_names.index(name) for name in after.feature_names]
     assert kept == sorted(kept)
+    LinearSVC().fit(after.transform(rows), [row["outcome"] for row in rows])  # it refuses 64-bit indices
     assert_same_bits(after.transform(rows), dense(before.transform(rows))[:, kept])
 
 

@@ -1,5 +1,6 @@
 """The `featurizers` command. Modules here import the server inside their commands, so that help is quick."""
 
+import os
 import sys
 
 import typer
@@ -28,6 +29,8 @@ app.add_typer(keys.commands, name="keys", rich_help_panel=service.PANEL)
 
 
 def main() -> None:
+    # In KiB. Arrow's allocator would reserve 1 GiB at once, which counts against `ulimit -v` and `-d`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "65536")
     try:
         app(prog_name="featurizers")
     except Exception as error:

@@ -12,6 +12,7 @@ from ..pieces import pieces_of
 from ..step import require
 from .standard import Units, moments_of, require_shapes
 
+_FEW_NODES = 2048  # up to here, one row takes every test at once sooner than a level at a time
 # scikit-learn grows trees on float32, and takes values within 1e-7 of each other for equal.
 _LEAST_SPREAD = 1e-5
 LARGEST_VALUE = 1e30
@@ -113,12 +114,18 @@ class Walker:
     def _levels(self, block: Block) -> Iterator[Ints]:
         rows = self._rounded(block)
         values, starts = rows.ravel(), np.arange(0, rows.size, rows.shape[1])[:, None]
+
+        def descend(nodes: Ints) -> Ints:
+            over = values.take(self._feature.take(nodes) + starts) > self._threshold.take(nodes)
+            return self._children.take(nodes + nodes + over)
+
+        step: Callable[[Ints], Ints] = descend
+        if len(rows) == 1 and len(self._feature) <= _FEW_NODES:
+            step = descend(np.arange(len(self._feature))).take
         nodes = self._roots[None, :].repeat(len(rows), axis=0)
         yield nodes
         for _ in range(self._depth):
-            over = values.take(self._feature.take(nodes) + starts) > self._threshold.take(nodes)
-            nodes = self._children.take(nodes + nodes + over)
-            yield nodes
+            yield (nodes := step(nodes))
 
 
 def compile_leaf_sum(trees: Trees, values: Floats) -> Callable[[Floats], Floats]:

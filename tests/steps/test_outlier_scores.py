@@ -215,7 +215,8 @@ def test_a_far_out_row_scores_high_and_a_gap_gives_missing(kind):
 def test_a_wide_row_has_the_same_bits_in_a_long_batch(kind):
     featurizer, unseen = fitted("digits", kind), split("digits")[1]
     together = featurizer.transform({"v": np.tile(unseen, (3, 1))})
-    assert_same_bits(featurizer.transform({"v": unseen[7:8]}), together[407:408])
+    for at in range(5):
+        assert_same_bits(featurizer.transform({"v": unseen[[at]]}), together[[400 + at]])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pydantic import Field
 from ...blocks import Block, Bools, Floats, Form, row_count
 from ...notices import Report
 from ...series import present_by_length
-from ...statistics.moments import Ranges
+from ...statistics.moments import only_rounding
 from ...step import NUMERIC, Kernel, Step
 
 
@@ -40,7 +40,7 @@ def compile_summary(summarize: Callable[[Floats], Any], if_empty: list[float]) -
 
 
 class RowMoments:
-    """Of each row of a matrix without gaps. Each is worked out when it is first asked for."""
+    """Of each row of a matrix without gaps."""
 
     def __init__(self, values: Floats) -> None:
         self.values = values
@@ -48,8 +48,14 @@ class RowMoments:
         self.min: Floats = np.minimum.reduce(values, axis=1)
         self.max: Floats = np.maximum.reduce(values, axis=1)
         # Scaling by a power of two changes no digit, and keeps sums and squares inside float64.
-        self._exponent = np.frexp(np.maximum(self.max, -self.min))[1]
-        self._scaled = np.ldexp(values, -self._exponent[:, None])
+        exponent = np.frexp(np.maximum(self.max, -self.min))[1]
+        scaled = np.ldexp(values, -exponent[:, None])
+        self.mean: Floats = np.minimum(
+            np.maximum(np.ldexp(self.average(scaled), exponent), self.min), self.max
+        )
+        self._deviations: Floats = scaled - np.ldexp(self.mean, -exponent)[:, None]
+        self._scaled_std: Floats = np.sqrt(self.average(self._deviations * self._deviations))
+        self.std: Floats = np.ldexp(self._scaled_std, exponent)
 
     def average(self, terms: Floats) -> Floats:
         result: Floats = np.add.reduce(terms, axis=1) / self.length
@@ -60,28 +66,10 @@ class RowMoments:
         return np.sort(self.values, axis=1)
 
     @cached_property
-    def mean(self) -> Floats:
-        mean = np.ldexp(self.average(self._scaled), self._exponent)
-        return np.minimum(np.maximum(mean, self.min), self.max)
-
-    @cached_property
-    def std(self) -> Floats:
-        return np.ldexp(self._scaled_std, self._exponent)
-
-    @cached_property
     def flat(self) -> Bools:
-        return Ranges(np.array(self.length), self.min, self.max).constant
+        return only_rounding(self.min, self.max)
 
     @cached_property
     def z_scores(self) -> Floats:
         """Zero throughout a flat row."""
         return self._deviations / np.where(self.flat, np.inf, self._scaled_std)[:, None]
-
-    @cached_property
-    def _deviations(self) -> Floats:
-        deviations: Floats = self._scaled - np.ldexp(self.mean, -self._exponent)[:, None]
-        return deviations
-
-    @cached_property
-    def _scaled_std(self) -> Floats:
-        return np.sqrt(self.average(self._deviations * self._deviations))

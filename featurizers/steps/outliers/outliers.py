@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from ...blocks import Block, Bools, Floats
 from ...edges import quantiles_of_sorted
 from ...pipeline.data import Data
-from ...statistics.moments import Ranges
+from ...statistics.moments import only_rounding
 from ...step import Inputs, Kernel, Output
 from ._fences import Fences, Fencing
 from ._score import fitting_model
@@ -107,9 +107,9 @@ class Outliers(Fencing):
             return moments.mean, moments.mean, moments.std, moments.constant
         if self.rule == "iqr":
             low, high = data.quantiles([0.25, 0.75]).T
-            return low, high, high - low, _coincide(low, high)
+            return low, high, high - low, only_rounding(low, high)
         median, mad = np.array([_median_and_mad(values) for values in data.sorted_columns()]).T
-        return median, median, _MAD_TO_STD * mad, _coincide(median, median + mad)
+        return median, median, _MAD_TO_STD * mad, only_rounding(median, median + mad)
 
     def outputs(self, state: Fences, inputs: Inputs) -> list[Output]:
         columns = range(len(inputs))
@@ -137,10 +137,6 @@ class Outliers(Fencing):
 def _compile_test(state: Fences) -> Callable[[Floats], Bools]:
     lower, upper = state.lower[:, None], state.upper[:, None]
     return lambda block: (block < lower) | (block > upper)
-
-
-def _coincide(low: Floats, high: Floats) -> Bools:
-    return Ranges(np.array(1), low, high).constant
 
 
 def _median_and_mad(values: Floats) -> tuple[Floats, Floats]:

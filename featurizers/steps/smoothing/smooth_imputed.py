@@ -65,9 +65,10 @@ class SmoothImputed(Step):
 
         return smooth
 
+    @np.errstate(all="ignore")  # a slope beyond float64 is shown as null
     def explain(self, state: Regressions, inputs: Inputs) -> dict[str, Any]:
         shift, divisor = state.units.shift, state.units.divisor
-        slopes = (state.weights / divisor[:, None] * divisor).T
+        slopes = (state.weights * (divisor / divisor[:, None])).T
         return {"columns": by_column(inputs, coefficients=slopes, intercept=shift - slopes @ shift)}
 
     def check(self, state: Regressions, inputs: Inputs) -> None:

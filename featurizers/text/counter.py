@@ -10,6 +10,7 @@ from ..blocks import Sparse, Strings, csr, join_rows
 from ..entries import count_cells
 from .batch import slices, tokenize_all
 from .terms import Analyzer
+from .tokenizer import split
 
 # Below about this many characters, the fixed cost of the arrays outweighs a loop over the tokens.
 _FEW_CHARACTERS = 6000
@@ -26,6 +27,9 @@ class TermCounter:
     def __init__(self, analyzer: Analyzer, terms: Sequence[str]) -> None:
         self.analyzer = analyzer
         self.positions = {term: position for position, term in enumerate(terms)}
+        # Where terms are tokens as they stand, the look-up alone leaves out lone letters and stop words.
+        plain = analyzer.ngrams == (1, 1) and not analyzer.lemmas and analyzer.numbers != "magnitude"
+        self._candidates = split if plain else analyzer.terms
 
     def __call__(self, column: Strings) -> Sparse:
         if column.codes is not None and len(column.values) > len(column.codes):
@@ -42,7 +46,7 @@ class TermCounter:
         values: list[int] = []
         indptr = [0]
         for text in texts:
-            counts = Counter(map(self.positions.get, self.analyzer.terms(text or ""), repeat(-1)))
+            counts = Counter(map(self.positions.get, self._candidates(text or ""), repeat(-1)))
             counts.pop(-1, None)
             known = sorted(counts)
             indices += known

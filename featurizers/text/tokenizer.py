@@ -42,14 +42,17 @@ def tokenize(text: str) -> list[str]:
     >>> tokenize("A café's No_2, हिन्दी and 東京都")
     ['café', 'no_2', 'हिन्दी', 'and', '東京', '京都']
     """
-    if text.isascii():
-        return [word for word in text.encode().translate(ASCII_FOLDING).decode().split() if len(word) > 1]
-    return [word for word in spaced(text).split() if len(word) > 1 or stands_alone(word)]
+    return [word for word in split(text) if len(word) > 1 or stands_alone(word)]
+
+
+def split(text: str) -> list[str]:
+    """The text's tokens, and its lone letters too."""
+    return (text.encode().translate(ASCII_FOLDING).decode() if text.isascii() else spaced(text)).split()
 
 
 def stands_alone(character: str) -> bool:
     """Whether one character is a token."""
-    return bool(_table()[ord(character)] == _UNSPACED)
+    return not character.isascii() and bool(_table()[ord(character)] == _UNSPACED)
 
 
 def spaced(text: str) -> str:

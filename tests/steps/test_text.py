@@ -235,7 +235,7 @@ def test_the_vocabulary_is_capped_across_chunks(monkeypatch):
 
 def test_the_self_test_notices_another_tokenizer(monkeypatch):
     stored = fit_text(TRAINING).to_bytes()
-    monkeypatch.setattr("featurizers.text.terms.tokenize", str.split)
+    monkeypatch.setattr("featurizers.text.counter.split", str.split)
     with pytest.raises(featurizers.FeaturizerError, match="self-test"):
         featurizers.load(stored)
 

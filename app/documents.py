@@ -99,6 +99,8 @@ def _parse_yaml(data: bytes, settings: Settings, what: str) -> Any:
         return orjson.loads(orjson.dumps(loaded, option=orjson.OPT_NON_STR_KEYS))
     except (yaml.YAMLError, orjson.JSONEncodeError, RecursionError) as error:
         reason = " ".join(str(error).split())[:300]
+        if "nesting depth" in reason:  # the parser's own, far higher limit
+            settings.check("max_json_depth", len(data), f"The nesting of {what.lower()}")
     except FeaturizerError:
         raise
     except (ValueError, LookupError, AttributeError):

@@ -34,7 +34,7 @@ def serve(settings: Settings) -> None:
     configure_logs(settings)
     database = open_database(settings)
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(settings, database))
+        listener = stack.enter_context(_listen(*_address(settings, database)))
         stopping = _on_signals()
         start_housekeeping(settings, database)
         job_queued = threading.Event()
@@ -108,22 +108,32 @@ def _on_signals() -> threading.Event:
     return stopping
 
 
-def _listen(settings: Settings, database: Database) -> socket.socket:
-    host, family = settings.host, socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+def _address(settings: Settings, database: Database) -> tuple[str, int]:
+    """Where to listen, if that is safe."""
+    try:
+        host = settings.host if ":" in settings.host else socket.gethostbyname(settings.host)
+        on_loopback = ip_address(host).is_loopback
+    except (OSError, ValueError):
+        raise CannotStart(f"The host {settings.host!r} is not an address. Set --host.") from None
     with database.reading() as connection:
-        open_to_all = not (settings.no_auth or settings.api_key or list_keys(connection))
+        if not (on_loopback or settings.no_auth or settings.api_key or list_keys(connection)):
+            raise CannotStart(
+                f"Without a key, anyone who reaches {host} could read and change everything. Set "
+                "FEATURIZERS_API_KEY, run `featurizers keys create NAME --scope write`, or pass --no-auth."
+            )
+    return host, settings.port
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     deadline = monotonic() + _PORT_WAIT_SECONDS
     while True:
         try:
-            address = socket.getaddrinfo(host or "0.0.0.0", settings.port, family, socket.SOCK_STREAM)[0][4]
-            if open_to_all and not ip_address(address[0]).is_loopback:
-                raise CannotStart(
-                    f"Without a key, anyone who reaches {host} could read and change everything. Set "
-                    "FEATURIZERS_API_KEY, run `featurizers keys create NAME --scope write`, or pass --no-auth."
-                )
-            return socket.create_server(address, family=family, backlog=2048)
+            return socket.create_server((host, port), family=family, backlog=2048)
         except OSError as error:
             if error.errno != errno.EADDRINUSE or monotonic() > deadline:
-                detail = f"Cannot listen on {host}:{settings.port}: {error.strerror}. Set --host or --port."
-                raise CannotStart(detail) from None
+                reason = os.strerror(error.errno or 0)
+                raise CannotStart(
+                    f"Cannot listen on {host}:{port}: {reason}. Set --host or --port."
+                ) from None
             sleep(0.05)

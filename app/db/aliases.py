@@ -82,7 +82,8 @@ def _of(table: Table, name: str, alias: str) -> ColumnElement[bool]:
 
 
 def _document(row: Any) -> dict[str, Any]:
-    return {**row._asdict(), "updated_at": timestamp(row.updated_at)}
+    kept = {"featurizer": row.featurizer, "alias": row.alias, "version": row.version}
+    return kept | {"updated_at": timestamp(row.updated_at)}
 
 
 def _check_expected(found: Shelf, alias: str, expected: int | None) -> None:

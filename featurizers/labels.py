@@ -26,8 +26,8 @@ def numbers_as_strings(column: Floats, boolean: bool = False) -> Strings:
     if len(column) > _FEW_ROWS:
         # Small whole numbers, as class labels mostly are, serve as their own codes and need no sort.
         small = column.min() >= 0 and column.max() < _FEW_ROWS
-        if small and ((codes := column.astype(np.intp)) == column).all():
-            column = np.arange(codes.max() + 1.0)
+        if small and ((whole := column.astype(np.intp)) == column).all():
+            column, codes = np.arange(whole.max() + 1, dtype=np.float64), whole
         else:
             column, codes = np.unique(column, return_inverse=True)
     label = (lambda value: "true" if value else "false") if boolean else number_label

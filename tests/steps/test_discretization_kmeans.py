@@ -81,6 +81,11 @@ def test_canopy_counts_clear_clusters(centres):
     assert adjusted_rand_score(featurizer.transform({"x": rows})[:, 0], labels) == 1
 
 
+def test_one_far_row_does_not_hide_the_canopies():
+    rows, _ = make_blobs(300, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+    assert learned(fit_kmeans(np.vstack([rows, [1e5, 0]]), k="canopy"))["k"] == 3
+
+
 def test_canopy_radius():
     rows = np.array([[0.0], [1], [10], [11], [100]])
     assert [learned(fit_kmeans(rows, k="canopy", radius=each))["k"] for each in (0.5, 2, 20, 200)] == [

@@ -25,7 +25,8 @@ def canopy_centres(block: Floats, radius: float | None, seed: int) -> Floats:
 def _steadiest(squares: Floats) -> list[Bools]:
     """Of the radii that cover most rows with several canopies, one whose count holds over the widest range."""
     by_count: dict[int, list[list[Bools]]] = {}
-    for reach in squares.mean() * _RADII**2:
+    typical = np.minimum(squares, np.quantile(squares, 0.95)).mean()  # a few far rows must not set the scale
+    for reach in typical * _RADII**2:
         canopies = _canopies(squares <= reach)
         if len(canopies) > 1 and np.count_nonzero(canopies) >= _COVERED_SHARE * len(squares):
             by_count.setdefault(len(canopies), []).append(canopies)

@@ -47,5 +47,5 @@ class EntropyCuts:
         costs += term(rows_left)
         costs += term(runs.rows - rows_left)
         costs[runs.tied] = np.iinfo(np.int64).max
-        rounding = 4 * (len(runs.totals) + 1)  # each term of a cost is off by up to one unit
+        rounding = 4 * (np.count_nonzero(runs.totals) + 1)  # each term of a cost is off by up to one unit
         return int(np.argmax(costs <= costs.min() + rounding))

@@ -1,7 +1,6 @@
 """A labelled column in sorted order, with the cumulative class counts that score all its cuts in one pass."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +38,8 @@ class SortedColumn:
         starts, sizes = bounds[:-1], np.diff(bounds)
         classes, earlier = self.classes.take(starts), self.earlier.take(starts)
         later = self.totals.take(classes) - earlier - sizes
-        return Runs(self.values, bounds, classes, sizes, earlier, later, ~new_value[starts[1:] - 1])
+        tied = ~new_value.take(starts[1:] - 1)
+        return Runs(self.values, bounds, classes, sizes, earlier, later, tied, self.totals)
 
 
 def _beside_mixed(new_value: Bools, new_class: Bools) -> Bools:
@@ -67,6 +67,7 @@ class Runs:
     earlier: Ints  # the interval's rows of this class before the run
     later: Ints  # and after it
     tied: Bools  # the cuts that cannot be made, since they would part equal values
+    totals: Ints  # (classes,)
 
     @property
     def rows(self) -> int:
@@ -78,11 +79,6 @@ class Runs:
         rows: Ints = self.bounds[1:-1] - self.bounds[0]
         return rows
 
-    @cached_property
-    def totals(self) -> Ints:
-        """The rows of each class, up to the last class present."""
-        return np.bincount(self.classes, self.sizes).astype(np.intp)
-
     def edge(self, cut: int, closed: Closed) -> float:
         at = self.bounds[cut + 1]
         return float(cut_between(self.values[at - 1], self.values[at], closed))
@@ -90,7 +86,8 @@ class Runs:
     def split(self, cut: int) -> tuple["Runs", "Runs"]:
         head, tail, width = slice(cut + 1), slice(cut + 1, None), len(self.totals)
         on_left = np.bincount(self.classes[head], self.sizes[head], width).astype(np.intp)
-        later = self.later[head] - (self.totals - on_left).take(self.classes[head])
+        on_right = self.totals - on_left
+        later = self.later[head] - on_right.take(self.classes[head])
         earlier = self.earlier[tail] - on_left.take(self.classes[tail])
         return (
             Runs(
@@ -101,6 +98,7 @@ class Runs:
                 self.earlier[head],
                 later,
                 self.tied[:cut],
+                on_left,
             ),
             Runs(
                 self.values,
@@ -110,5 +108,6 @@ class Runs:
                 earlier,
                 self.later[tail],
                 self.tied[tail],
+                on_right,
             ),
         )

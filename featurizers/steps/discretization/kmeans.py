@@ -72,6 +72,9 @@ class Kmeans(Step):
         if self.k == "canopy":
             start = canopy_centres(block, self.radius, data.seed)
             centers = fit_kmeans(block, len(start), data.seed, start)
+            if len(centers) == 1:
+                detail = "The canopies show one cluster only. Give a smaller `radius`, or a number as `k`."
+                data.warn("fewer_clusters", detail, count=1)
         else:
             centers = fit_kmeans(block, self.k, data.seed)
             if len(centers) < self.k:
@@ -124,7 +127,8 @@ class Kmeans(Step):
 def _nearest_number(squares: Floats) -> Floats:
     """Missing for a row with a gap, and infinite for one so far out that its distances overflow."""
     least = squares.min(axis=1)
-    return np.where(least < np.inf, squares.argmin(axis=1), least)
+    numbers: Floats = np.where(least < np.inf, squares.argmin(axis=1), least)
+    return numbers
 
 
 def _compile_nearest(centers: Floats, top: int) -> Kernel:

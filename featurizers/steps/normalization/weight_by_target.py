@@ -10,6 +10,7 @@ from ...pipeline.data import Data
 from ...statistics.association import chi_square
 from ...statistics.correlation import TargetMomentsOf, TargetSumsOf
 from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, require
+from ..selection._selector import sums_of_counts
 from ._scaling import compile_weighting, refuse_unless, require_finite
 
 
@@ -54,7 +55,7 @@ class WeightByTarget(ColumnStep):
             raise FitError(
                 "The target has one class, so every weight would be 0. Fit on two classes or more."
             )
-        scores = _chi_square(data) if self.score == "chi2" else _correlation(data)
+        scores = chi_square(sums_of_counts(data)) if self.score == "chi2" else _correlation(data)
         weights = scores**self.exponent
         refuse_unless(np.isfinite(scores) & np.isfinite(weights), data, "weight")
         return ScoredWeights(scores, weights)
@@ -65,18 +66,6 @@ class WeightByTarget(ColumnStep):
     def check(self, state: ScoredWeights, inputs: Inputs) -> None:
         require_finite(state.score, state.weight)
         require((state.weight >= 0).all(), "weights are not negative")
-
-
-def _chi_square(data: Data) -> Floats:
-    sums = data.class_sums()
-    if len(sums.negative):
-        name = data.names[sums.negative[0]]
-        raise FitError(
-            f"{name!r} has negative values, and chi2 is for counts. Use the score correlation, or put min_max "
-            "before this step.",
-            column=name,
-        )
-    return chi_square(sums)
 
 
 def _correlation(data: Data) -> Floats:

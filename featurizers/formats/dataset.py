@@ -9,8 +9,7 @@ Nothing changes once it is written, and a reading appears by one rename, so proc
 
 import hashlib
 import shutil
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,17 +23,17 @@ from ..limits import DEFAULT_LIMITS, Limits
 from ..notices import Notice
 from ..table import Input
 from .dates import date_label
-from .inference import Conversion, Survey, refusal
+from .inference import refusal
 from .numbers import EXACT_INTEGERS
 from .options import DEFAULT_OPTIONS, ReadOptions
-from .raw import Typed, prepare
+from .raw import Typed
+from .readings import Progress, write_reading
 from .sources import Context, Source, open_source
-from .sources.base import BATCH_ROWS, Batch, Tabular, batch_rows, match_names
+from .sources.base import Batch, Tabular, match_names
 from .sources.columnar import parquet_files
-from .stored import SCALARS, TableFile, TableWriter, to_arrow
+from .stored import SCALARS, TableFile, to_arrow
 
 FORMAT = 1
-Progress = Callable[[float], None]
 
 
 def store_dataset(
@@ -53,7 +52,7 @@ def store_dataset(
     options = ReadOptions(**options.given())
     reading = folder / "readings" / _key(options)
     try:
-        _write_reading(open_source(source, Context(options, limits, content_type)), reading, progress)
+        write_reading(open_source(source, Context(options, limits, content_type)), reading, progress)
         if source.is_dir():
             for path in parquet_files(source):
                 copy = folder / "source" / path.relative_to(source)
@@ -86,7 +85,7 @@ def open_dataset(
     context = table.context._replace(options=merged)
     reading = folder / "readings" / _key(merged)
     if not reading.exists():
-        _write_reading(open_source(folder / "source", context), reading, None)
+        write_reading(open_source(folder / "source", context), reading)
     return StoredTable(folder, reading.name, context)
 
 
@@ -102,71 +101,6 @@ def _reads_alike(table: "StoredTable", options: ReadOptions) -> bool:
 
 def _key(options: ReadOptions) -> str:
     return hashlib.sha256(orjson.dumps(options.given(), option=orjson.OPT_SORT_KEYS)).hexdigest()[:20]
-
-
-def _write_reading(source: Source, target: Path, progress: Progress | None) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}")
-    draft.mkdir(parents=True)
-    try:
-        survey = Survey(source, source.context.options)
-        # The first batch nearly always shows the types of the whole file, and then one pass is enough.
-        conversion, writer = _write_pass(survey, None, draft, progress)
-        if conversion is None or writer is None:
-            conversion, writer = _write_pass(survey, Conversion(survey), draft, None)
-        assert conversion is not None
-        read_as, warnings = conversion.finish()
-        assert writer is not None
-        description = {
-            "inputs": [column.model_dump(exclude_defaults=True) for column in conversion.inputs],
-            "groups": writer.groups,
-            "packed": writer.packed,
-            "profile": writer.profile(),
-            "read_as": read_as,
-            "warnings": warnings,
-            "doubts": conversion.doubts,
-        }
-        (draft / "table.json").write_bytes(orjson.dumps(description))
-        try:
-            draft.rename(target)
-        except OSError:
-            if not target.exists():  # else another process has just written the same
-                raise
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def _write_pass(
-    survey: Survey, conversion: Conversion | None, draft: Path, progress: Progress | None
-) -> tuple[Conversion | None, TableWriter | None]:
-    """Without a conversion, this surveys as it goes, and gives none back if the first guess did not hold."""
-    source, surveying = survey.source, conversion is None
-    writer = None
-    try:
-        for rows, raws in source.batches(survey.names, min(BATCH_ROWS, 4 * batch_rows(len(survey.names)))):
-            columns = list(map(prepare, raws))
-            if surveying:
-                survey.add(columns, rows)
-            if writer is None:
-                survey.check_options()
-                conversion = conversion or Conversion(survey)
-                writer = TableWriter(draft / "table.parquet", conversion.inputs)
-            assert conversion is not None
-            writer.write(conversion.read(columns, rows), rows)
-            del columns, raws
-            if progress is not None:
-                progress((source.content or source).share_read)
-    finally:
-        if writer is not None:
-            writer.close()
-    if (
-        surveying
-        and conversion
-        and writer
-        and len(writer.groups) > 1
-        and survey.readings() != conversion.readings
-    ):
-        return None, None
-    return conversion, writer
 
 
 class StoredTable:

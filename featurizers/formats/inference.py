@@ -172,8 +172,6 @@ class Conversion:
     def finish(self) -> tuple[dict[str, Any], list[Notice]]:
         """The table's `read_as` and warnings, once every row has been read."""
         source, options = self.survey.source, self.survey.options
-        if not self.rows:
-            raise InvalidData("The table has no rows. Give at least one row of data.", code="no_rows")
         warnings = list(source.warnings)
         for column, evidence in zip(self.inputs, self.survey.evidence, strict=True):
             doubt = self.doubts.get(column.name)
@@ -205,6 +203,10 @@ class Conversion:
             return min(marks) if len(marks) == 1 else None
         pairs = zip(self.readings, self.survey.evidence, strict=True)
         return "." if any(how.decimal and "point?" in each.first for how, each in pairs) else None
+
+
+def no_rows() -> InvalidData:
+    return InvalidData("The table has no rows. Give at least one row of data.", code="no_rows")
 
 
 def refusal(doubt: Notice) -> InvalidData:

@@ -17,6 +17,7 @@ _DRESSED = re.compile(
 _TYPOGRAPHY = str.maketrans(
     "\u2212\u2013\u00a0\u202f\u2009\u2019％－．，０１２３４５６７８９", "--   '%-.,0123456789"
 )
+_POINT_CURRENCIES = frozenset("$£¥￥₹₩")  # after these, the comma of 1,200 groups thousands
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 
 
@@ -43,8 +44,8 @@ class Number(NamedTuple):
 def parse_number(text: str) -> Number | None:
     """Both readings of a trimmed cell, or None if it is not a number.
 
-    >>> parse_number("($1,200)")
-    Number(point=-1200.0, comma=-1.2, unit='$')
+    >>> parse_number("(1,200)")
+    Number(point=-1200.0, comma=-1.2, unit=None)
     >>> parse_number("12,5 %")
     Number(point=None, comma=0.125, unit='%')
     """
@@ -64,6 +65,8 @@ def parse_number(text: str) -> Number | None:
             else None
             for pattern, group, bare in _STYLES
         )
+        if before in _POINT_CURRENCIES and point is not None and "," in digits:
+            comma = None
         if point is not None or comma is not None:
             return Number(point, comma, before or after)
     if PLAIN.fullmatch(text):

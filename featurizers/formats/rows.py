@@ -90,7 +90,7 @@ class OpenRows:
     @property
     def share_read(self) -> float:
         """How far `batches` has come through a file, for a progress bar."""
-        return (self._source.content or self._source).share_read
+        return self._source.position.share
 
     def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
         """Each frame, with its carried columns as Arrow arrays. There is one even without rows."""

@@ -43,13 +43,14 @@ def read_table(source: Any, options: ReadOptions = DEFAULT_OPTIONS, limits: Limi
     >>> [column.type for column in table.inputs], table.read(["rent"], 0, 2)
     (['category', 'number'], [array([[1200.,   nan]])])
     """
-    from .inference import Conversion, Survey  # these import pyarrow, which a transform may not need
+    from .inference import Conversion, Survey, no_rows  # needs pyarrow, which a transform may not
 
     opened = open_source(source, Context(options, limits))
     survey = Survey(opened, options)
     rows, raws = opened.whole()
-    if rows:
-        survey.check_options()
+    if not rows:
+        raise no_rows()
+    survey.check_options()
     columns = list(map(prepare, raws))
     survey.add(columns, rows)
     conversion = Conversion(survey)

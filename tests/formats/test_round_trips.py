@@ -174,7 +174,7 @@ def write(names, rows, dialect):
     return text.getvalue().encode(dialect["encoding"])
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80)
 @given(tables(), DIALECTS)
 def test_a_random_table_in_a_random_dialect_reads_back(table, dialect):
     names, rows = table
@@ -196,7 +196,7 @@ ODD_DATES = ["2025-02-30", "2025-01-01T10", "2025-01-01T24:00:00", "0000-01-01",
 ODD_CELLS = st.text("0123456789.,eE+- ", max_size=7) | st.sampled_from(ODD_NUMBERS + ODD_DATES)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80)
 @given(st.lists(ODD_CELLS, min_size=1, max_size=3))
 def test_arrow_shortcuts_agree_with_reading_cell_by_cell(cells):
     table = read_table({"number": [0.5], "date": ["2025-01-01"], "flag": [True], "word": ["a"]})

@@ -68,6 +68,7 @@ CASES = {
     "booleans": ("b\nTRUE\ntrue\nyes\nNo\n", {"b": [True, True, True, False]}),
     "percentages": ("x\n12%\n12.3%\n", {"x": [0.12, 0.123]}),
     "money": ('x\n"$1,200"\n($45.50)\n', {"x": [1200, -45.5]}),
+    "whole_dollars": ('x\n"$1,200"\n$45\n', {"x": [1200, 45]}),
     "signs_and_exponents": ("x\n(45)\n\u221245\n1E-3\n", {"x": [-45, -45, 0.001]}),
     "iso_dates": ("d\n2025-12-31T01:00:00+01:00\n2025-03-05\n", DAYS),
     "dotted_dates": ("d\n31.12.2025\n05.03.2025\n", DAYS),

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -64,18 +65,24 @@ class Batch(NamedTuple):
     columns: list[Raw]  # or `Absent`
 
 
+@dataclass
+class Position:
+    """How far the current pass has come, for progress reports."""
+
+    share: float = 0.0
+
+
 class Source(ABC):
     rows: int | None = None  # if it is known before reading
     has_locale = False  # whether its numbers may have a decimal comma
     categorical: Collection[str] = ()  # columns that the source itself calls categories
-    share_read = 0.0  # of the current pass, unless `content` knows it
-    content: Any = None
     plain_numbers: Collection[str] = ()  # a hint: these may be parsed straight to floats where they are plain
 
     def __init__(self, context: Context, read_as: dict[str, Any]) -> None:
         self.context = context
         self.read_as = read_as
         self.warnings: list[Notice] = []
+        self.position = Position()
 
     @property
     @abstractmethod

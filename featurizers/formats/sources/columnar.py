@@ -111,7 +111,7 @@ class ParquetSource(_Columnar):
             self.context.limits.check("max_row_bytes", row_bytes, "A row")
             step = max(1, min(size, 1 << 20, _BATCH_BYTES // row_bytes))
             for batch in parquet.iter_batches(step, [group], names, use_threads=False):
-                self.share_read = group / len(sizes)
+                self.position.share = group / len(sizes)
                 yield Batch(batch.num_rows, [batch.column(name) for name in names])
 
     @staticmethod
@@ -139,8 +139,11 @@ class ArrowSource(_Columnar):
 
     def _read_schema(self, file: Any) -> Any:
         self._is_file = file.read(6) == b"ARROW1"
-        if self._is_file or _has_packed_batch(file):
-            self._check_packed_buffers()
+        total = 0
+        for size in map(_unpacked_size, self._bodies(file)):
+            total += size
+            self.context.check_bytes(total)
+            self.context.check_document(size, "A compressed Arrow batch")
         return self._reader(file).schema
 
     def _reader(self, file: Any) -> Any:
@@ -148,39 +151,33 @@ class ArrowSource(_Columnar):
         opener = pa.ipc.open_file if self._is_file else pa.ipc.open_stream
         return opener(file, options=pa.ipc.IpcReadOptions(use_threads=False))
 
-    def _check_packed_buffers(self) -> None:
-        """Arrow unpacks a batch at once. Each packed buffer starts with its size, then its codec's magic."""
-        data, total, previous = self._data, 0, 0
-        for chunk in [data] if isinstance(data, bytes) else Content(data, self.context).chunks(8 * MIB):
-            words = np.frombuffer(chunk, "<i8", len(chunk) // 8)
-            starts = words.view("<u4")[::2]
-            for at in np.flatnonzero((starts == _FRAME_MAGICS[0]) | (starts == _FRAME_MAGICS[1])).tolist():
-                size = int(words[at - 1]) if at else previous
-                total += size if 1 << 16 < size < 1 << 44 and _is_frame(chunk, at * 8) else 0
-            previous = int(words[-1]) if len(words) else 0
-        self.context.check_bytes(total)
+    def _bodies(self, file: Any) -> Iterator[Any]:
+        """The bytes of each batch that is compressed. Arrow would unpack it in one piece, however large."""
+        file.seek(8 if self._is_file else 0)
+        if self._is_file and file.read(4) != b"\xff" * 4:  # not laid out as a stream: look at all of it
+            yield from Content(self._data, self.context).chunks(8 * MIB)
+            return
+        file.seek(8 if self._is_file else 0)
+        for message in pa.ipc.MessageReader.open_stream(file):
+            if message.body is not None and message.body.size >= 16:
+                size, magic = struct.unpack_from("<qI", message.body)
+                if size == -1 or magic in _FRAME_MAGICS:  # -1: a buffer that did not shrink
+                    yield message.body
 
     def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]:
         reader = self._reader(file)
         for batch in map(reader.get_batch, range(reader.num_record_batches)) if self._is_file else reader:
-            self.share_read = file.tell() / file.size()
+            self.position.share = file.tell() / file.size()
             yield Batch(batch.num_rows, [batch.column(position) for position in positions])
 
 
-def _has_packed_batch(stream: Any) -> bool:
-    """A packed body starts with a size and a magic number, or with -1 for a buffer that did not shrink."""
-    stream.seek(0)
-    for message in pa.ipc.MessageReader.open_stream(stream):
-        if message.body is not None and message.body.size >= 16:
-            size, magic = struct.unpack_from("<qI", message.body)
-            if size == -1 or magic in _FRAME_MAGICS:
-                return True
-    return False
-
-
-def _is_frame(chunk: bytes, start: int) -> bool:
-    """Rules out an integer that merely equals a magic number: a frame's descriptor follows the magic."""
-    return any(chunk[start + 4 : start + 8])
+def _unpacked_size(body: Any) -> int:
+    """Each compressed buffer starts with its size, and then its codec's magic number."""
+    words = np.frombuffer(body, "<i8", len(body) // 8)
+    low = words.view("<u4")[2::2]
+    found = np.flatnonzero((low == _FRAME_MAGICS[0]) | (low == _FRAME_MAGICS[1]))
+    sizes = words[found[words[found + 1] >> 32 != 0]]  # a frame goes on after its magic; an integer does not
+    return int(sizes[(sizes > 0) & (sizes < 1 << 44)].sum())
 
 
 class ParquetFolder(Source):
@@ -208,7 +205,7 @@ class ParquetFolder(Source):
             part, partition = ParquetSource(path, self.context), self._partition(path)
             if odd := {*part.names, *partition} ^ set(self._names):
                 raise InvalidData(f"{path.name} and {self._paths[0].name} differ in the column {min(odd)!r}.")
-            self.share_read = done / len(self._paths)
+            self.position.share = done / len(self._paths)
             for rows, columns in part.batches(names, size):
                 for at, name in enumerate(names):
                     if name in partition and isinstance(columns[at], Absent):

@@ -12,7 +12,7 @@ from pathlib import Path
 from ...errors import Fault, UnreadableInput
 from ...limits import MIB
 from ...notices import Notice, notice
-from .base import Context
+from .base import Context, Position
 
 GZIP = b"\x1f\x8b"
 _BOMS = {
@@ -40,7 +40,7 @@ class Content:
     def __init__(self, data: bytes | Path, context: Context) -> None:
         self.data, self.context = data, context
         self.size = len(data) if isinstance(data, bytes) else data.stat().st_size
-        self.share_read = 0.0
+        self.position = Position()
         context.check_bytes(self.size, "The input")
         with self._open() as file:
             self.gzipped = file.read(2) == GZIP
@@ -56,7 +56,7 @@ class Content:
                 while chunk := stream.read(size):
                     unpacked += len(chunk)
                     self.context.check_bytes(unpacked)
-                    self.share_read = file.tell() / self.size
+                    self.position.share = file.tell() / self.size
                     yield chunk
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise unreadable(f"The gzip file is damaged or cut short ({error}). Send it again.") from None

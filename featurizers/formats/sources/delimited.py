@@ -30,12 +30,12 @@ class Delimited(Tabular):
     has_locale = True
 
     def __init__(self, text: TextContent) -> None:
-        self._text, self.content = text, text.content
+        self._text = text
         self._delimiter, header, rows, self._start = detect(text)
         self._header = header
         read_as = {"format": "csv", "delimiter": self._delimiter, "header_row": header.line}
         super().__init__(text.context, {**read_as, "encoding": text.encoding}, header.names)
-        self.warnings = text.warnings
+        self.warnings, self.position = text.warnings, text.content.position
         self.warnings += header.warnings(rows, text.context)
         self._extent = 1 + max((at for at, name in enumerate(header.names) if name), default=0)
         self._widths = set(range(self._extent, len(header.names) + 1))
@@ -177,7 +177,9 @@ class Delimited(Tabular):
         text, extent, end = data.decode(), self._extent, 0
         rows: list[Sequence[str | None]] = []
         try:
-            for line, cells, row_end, quoted in split_rows(text, self._delimiter):
+            for line, cells, row_end, quoted in split_rows(
+                text, self._delimiter, self.context.limits.max_columns
+            ):
                 if row_end - end > self.context.limits.max_row_bytes:
                     self._check_length(row_end - end, offset + len(text[:end].encode()))
                 end = row_end

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ...limits import MIB
 from ..numbers import parse_number
+from .base import Context
 from .content import TextContent, unreadable
 from .header import SAMPLE_ROWS, Header, Row, find_header, is_filled, named_inputs
 
@@ -44,21 +46,24 @@ def _cell_patterns(delimiter: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(quoted), re.compile(rf"[^{mark}\r\n]*+")
 
 
-def split_rows(text: str, delimiter: str, position: int = 0, line: int = 1) -> Iterator[Row]:
-    """Every row, blank ones too. Unlike the csv module, this refuses a quote that would swallow rows."""
+def split_rows(text: str, delimiter: str, most: int, position: int = 0, line: int = 1) -> Iterator[Row]:
+    """Every row, blank ones too. Unlike the csv module, this refuses a quote that would swallow rows.
+
+    Cells beyond `most` are not split apart, since a line of nothing but delimiters would take much memory.
+    """
     while position < len(text):
         found = _LINE.match(text, position)
         assert found is not None
         if '"' not in found[1]:
-            row, lines = Row(line, found[1].split(delimiter), found.end()), 1
+            row, lines = Row(line, found[1].split(delimiter, most), found.end()), 1
         else:
-            row = _quoted_row(text, delimiter, position, line)
+            row = _quoted_row(text, delimiter, most, position, line)
             lines = len(re.findall(r"\r\n?|\n", text[position : row.end]))
         yield row
         position, line = row.end, line + lines
 
 
-def _quoted_row(text: str, delimiter: str, position: int, line: int) -> Row:
+def _quoted_row(text: str, delimiter: str, most: int, position: int, line: int) -> Row:
     quoted, bare = _cell_patterns(delimiter)
     cells = []
     while True:
@@ -74,7 +79,7 @@ def _quoted_row(text: str, delimiter: str, position: int, line: int) -> Row:
             assert found is not None
             cells.append(found[0])
         position = found.end()
-        if text[position : position + 1] != delimiter:
+        if text[position : position + 1] != delimiter or len(cells) > most:
             return Row(line, cells, min(len(text), position + 1 + text.startswith("\r\n", position)), True)
         position += 1
 
@@ -95,17 +100,26 @@ class _Sample(NamedTuple):
         return (count + (len(self.rows[0].cells) == width)) / (len(self.rows) + 1 + 2 * bool(self.fault))
 
 
-def _sample(text: str, delimiter: str, position: int, wanted: int) -> _Sample:
-    rows: list[Row] = []
-    try:
-        for row in split_rows(text, delimiter, position, 2 if position else 1):
-            if any(map(is_filled, row.cells)):
-                rows.append(row)
-            if len(rows) == wanted:
-                break
-    except BadQuote as fault:
-        return _Sample(delimiter, rows, fault)
-    return _Sample(delimiter, rows, None)
+class _Head(NamedTuple):
+    """The start of the text."""
+
+    text: str
+    position: int  # past a sep= line
+    most_cells: int
+
+    def sample(self, delimiter: str, wanted: int) -> _Sample:
+        rows: list[Row] = []
+        try:
+            for row in split_rows(
+                self.text, delimiter, self.most_cells, self.position, 1 + bool(self.position)
+            ):
+                if any(map(is_filled, row.cells)):
+                    rows.append(row)
+                if len(rows) == wanted:
+                    break
+        except BadQuote as fault:
+            return _Sample(delimiter, rows, fault)
+        return _Sample(delimiter, rows, None)
 
 
 def detect(content: TextContent) -> Dialect:
@@ -117,16 +131,17 @@ def detect(content: TextContent) -> Dialect:
         announced = _SEP_LINE.match(text)
         position = announced.end() if announced else 0
         given = context.options.delimiter or (announced[1] if announced and announced[1].isascii() else None)
-        sample = _choose(text, position, given, content)
-        enough = len(sample.rows) > 3 and sample.rows[-1].line > header_row
+        sample = _choose(_Head(text, position, context.limits.max_columns), given, context)
+        wanted = 4 if size < 4 * MIB else 1
+        enough = len(sample.rows) >= wanted and sample.rows[-1].line >= header_row + (wanted > 1)
         if complete or enough or (sample.rows and size > context.limits.max_row_bytes):
             break
         if not sample.rows:
             context.limits.check("max_row_bytes", len(head), "The first line")
-        size *= 8
+        size = 4 * size
     if not sample.rows:
         raise sample.fault.error() if sample.fault else unreadable("The input has only empty cells.")
-    context.limits.check("max_columns", len(sample.rows[0].cells), "The number of columns")
+    context.limits.check("max_columns", max(len(row.cells) for row in sample.rows), "The number of columns")
     header = find_header(sample.rows, context)
     end = position if header.row < 0 else sample.rows[header.row].end
     start = len(text[:end].encode())
@@ -134,40 +149,39 @@ def detect(content: TextContent) -> Dialect:
     return Dialect(sample.delimiter, _with_row_names(header, sample, text), sample.rows, start)
 
 
-def _choose(text: str, position: int, given: str | None, content: TextContent) -> _Sample:
-    context = content.context
+def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     wanted = SAMPLE_ROWS + (context.options.header_row or 0)
     if given is not None:
-        return _sample(text, given, position, wanted)
+        return head.sample(given, wanted)
     trained = context.trained.get("delimiter") or ""
-    candidates = [mark for mark in dict.fromkeys(_CANDIDATES + trained) if mark in text]
+    candidates = [mark for mark in dict.fromkeys(_CANDIDATES + trained) if mark in head.text]
     if context.inputs and context.options.header_row is None:
         for mark in candidates:
-            first = _sample(text, mark, position, 1).rows
+            first = head.sample(mark, 1).rows
             if (
                 first
                 and len(first[0].cells) > 1
                 and named_inputs(first[0].cells, context) == len(context.inputs)
             ):
-                return _sample(text, mark, position, 4)
-    samples = [_sample(text, mark, position, wanted) for mark in candidates]
+                return head.sample(mark, 4)
+    samples = [head.sample(mark, wanted) for mark in candidates]
     if context.options.header_row:
         line = context.options.header_row
         samples = [each._replace(rows=[row for row in each.rows if row.line >= line]) for each in samples]
     best = max(samples, key=lambda sample: sample.fit, default=None)
     if best is None or not best.rows or best.fit == 0:
-        return _sample(text, ",", position, wanted)
+        return head.sample(",", wanted)
     if len(best.rows[0].cells) > 1:
         return best
     # The first line is a title, or the header of a single column whose cells hold this character.
-    lone = _sample(text, next((mark for mark in ",;\t" if mark not in candidates), "\x1f"), position, wanted)
+    lone = head.sample(next((mark for mark in ",;\t" if mark not in candidates), "\x1f"), wanted)
     split = [best.delimiter.join(row.cells).strip() for row in best.rows if len(row.cells) > 1]
     if best.delimiter == "," and all(map(parse_number, split)):
         return lone
     named = bool(context.inputs) and named_inputs(best.rows[0].cells, context) == len(context.inputs or ())
     header = next(row for row in best.rows if len(row.cells) > 1)
     if best.delimiter != "," and (named or header.line > 10 or best.fit <= 1 / 3):
-        return _sample(text, ",", position, wanted)
+        return head.sample(",", wanted)
     return best
 
 

@@ -53,7 +53,7 @@ def named_inputs(cells: Sequence[Any], context: Context) -> int:
     """How many of a version's inputs a row names."""
     if not context.inputs:
         return 0
-    names = {(_spell(cell) or "").casefold() for cell in cells}
+    names = {(_spell(cell) or "").casefold() for cell in set(cells)}
     return sum(column.name.casefold() in names for column in context.inputs)
 
 

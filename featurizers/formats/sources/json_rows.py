@@ -87,7 +87,7 @@ def open_json(text: TextContent) -> Source:
         _check_document(data, context)
         source = _open_document(_parse(data, context.inputs is None), len(data), context)
         source.read_as["encoding"] = text.encoding
-    source.warnings, source.content = text.warnings, text.content
+    source.warnings, source.position = text.warnings, text.content.position
     return source
 
 

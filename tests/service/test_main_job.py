@@ -5,15 +5,10 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import StandardScaler
 
+from tests.support.calls import fit
 from tests.support.server import EXAMPLES, Server, unique
 
 TABLES = {"wine": load_wine, "cancer": load_breast_cancer}
-
-
-def fit(server, name, **spec):
-    reply = server.http.post(f"/v1/featurizers/{name}/fit", json=spec)
-    assert reply.status_code == 201, reply.text
-    return reply.json()
 
 
 def test_real_data_gives_the_same_bits_after_a_crash_and_after_a_refit(tmp_path):
@@ -24,7 +19,7 @@ def test_real_data_gives_the_same_bits_after_a_crash_and_after_a_refit(tmp_path)
             dataset = http.post("/v1/datasets", content=frame.to_csv(index=False)).json()["id"]
             steps = [{"kind": "bin_mdlp", "columns": [frame.columns[0]], "keep": True}]
             steps.append({"kind": "standardize", "columns": list(frame.columns[:-1])})
-            version = fit(server, name, dataset=dataset, target="target", steps=steps)
+            version = fit(http, name, dataset=dataset, target="target", steps=steps)
             rows = frame.drop(columns="target")
             reply = http.post(f"/v1/featurizers/{name}@1/transform", json=rows.to_dict("records"))
             scaled = [reply.json()["columns"].index(column) for column in rows.columns]
@@ -36,7 +31,7 @@ def test_real_data_gives_the_same_bits_after_a_crash_and_after_a_refit(tmp_path)
 
         for name, (rows, content, version) in before.items():
             half = TABLES[name](as_frame=True).frame[::2].to_dict("records")
-            refit = fit(server, name, **{"from": f"{name}@1"}, rows=half)
+            refit = fit(http, name, **{"from": f"{name}@1"}, rows=half)
             assert refit["version"] == 2
             assert refit["fingerprint"] != version["fingerprint"]
             assert http.get(f"/v1/featurizers/{name}@1").json() == version

@@ -20,7 +20,7 @@ from ..bodies import read_body
 from ..db import evaluations
 from ..db.idempotency import earlier_result
 from ..db.jobs import NewJob
-from ..documents import parse_object
+from ..documents import split_rows
 from ..replies import json_document
 from ..service import Call
 from . import READ, WRITE, Paged, ThisCall, openapi
@@ -137,10 +137,11 @@ async def evaluate(call: ThisCall, request: Request) -> Response:
     """Cross-validate each candidate with each model. The whole pipeline is fitted inside every fold."""
     service = call.service
     body = await read_body(call, request.receive, "max_spec_bytes")
-    written = await service.compute(parse_object, body or b"{}", service.settings)
-    once, job = once_for(request, written), NewJob("evaluation", {})
+    written, records = await service.compute(split_rows, body or b"{}", service.settings)
+    rows = None if records is None else records.decode(errors="replace")
+    once, job = once_for(request, written, rows), NewJob("evaluation", {})
     if await service.database.read(earlier_result, once) is None:  # else `submit` finds the first job
-        job = await _job(call, written)
+        job = await _job(call, written, rows)
     return await submit(request, job, once, lambda evaluation: f"{router.prefix}/{evaluation['id']}")
 
 
@@ -155,11 +156,14 @@ async def get_evaluation(id: str, call: ThisCall) -> Response:
     return json_document(await call.service.database.read(evaluations.get_evaluation, id))
 
 
-async def _job(call: Call, written: dict[str, Any]) -> NewJob:
+async def _job(call: Call, written: dict[str, Any], rows: str | None) -> NewJob:
+    """`rows` is still JSON: it is the reader's to judge."""
     service = call.service
     new = await service.compute(validated, NewEvaluation, written)
-    if (new.dataset is None) == (new.rows is None):
+    if (new.dataset is None) == (rows is None):
         raise refusal("/dataset", "Give the data to evaluate on: either `dataset` (an id) or `rows`.")
+    if rows is not None and not rows.startswith(("[", "{")):
+        raise refusal("/rows", '`rows` is a list of records, such as [{"age": 31}].')
     asked = {key: value for key, value in written.items() if key not in ("rows", *_SOURCES)}
     if "candidates" in asked:
         asked["candidates"] = {name: await _written_out(call, name, new) for name in new.candidates}
@@ -167,7 +171,7 @@ async def _job(call: Call, written: dict[str, Any]) -> NewJob:
     spec = await service.compute(lambda: parse_evaluation(asked, service.limits, has_test=has_test))
     sources = {key: getattr(new, key) for key in _SOURCES}
     datasets = {*sources.values(), *(each for one in spec.candidates.values() for each in corpora_named(one))}
-    payload = {"sources": sources, "rows": new.rows, "request": asked}
+    payload = {"sources": sources, "rows": rows, "request": asked}
     return NewJob("evaluation", payload, sorted(datasets - {None}))
 
 

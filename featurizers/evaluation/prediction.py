@@ -17,6 +17,8 @@ from ..threads import single_threaded
 from .features import Features
 from .models import MODELS, Model
 
+_LARGEST_FEATURE = 1e30  # beyond it liblinear may never return, and the trees' float32 soon overflows
+
 
 class Prediction(NamedTuple):
     predicted: NDArray[Any]  # class numbers, or values
@@ -100,6 +102,11 @@ def _check_features(model: Model, features: Features) -> None:
                     column=name,
                     code="missing_features",
                 )
+    if name := _first_feature(features.training, _is_too_large, features.names):
+        detail = (
+            f"The feature {name!r} has values beyond {_LARGEST_FEATURE:g}. Scale it, as with standardize."
+        )
+        raise FitError(detail, column=name, code="model_failed")
     if not model.takes_negative and (name := _first_feature(features.training, _is_negative, features.names)):
         raise FitError(
             f"The feature {name!r} has negative values, and {model.kind} takes counts or weights. Scale it with "
@@ -107,6 +114,10 @@ def _check_features(model: Model, features: Features) -> None:
             column=name,
             code="negative_features",
         )
+
+
+def _is_too_large(values: Floats) -> Any:
+    return (values > _LARGEST_FEATURE) | (values < -_LARGEST_FEATURE)
 
 
 def _is_negative(values: Floats) -> Any:

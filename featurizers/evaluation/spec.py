@@ -130,7 +130,7 @@ def _models(written: Sequence[str | Mapping[str, Any]]) -> list[Model]:
     models: dict[str, Model] = {}
     for index, each in enumerate(written):
         given = {"kind": each} if isinstance(each, str) else each
-        kind, pointer = str(given.get("kind")), pointer_to("models", index)
+        kind, pointer = str(given.get("kind", "")), pointer_to("models", index)
         if kind not in MODELS:
             hint = nearest_hint(kind, MODELS) or f" The kinds are: {', '.join(MODELS)}."
             raise refusal(pointer, f"There is no model of kind {kind!r}.{hint}")

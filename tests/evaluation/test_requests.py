@@ -97,6 +97,7 @@ def test_features_that_a_model_cannot_take_fail_that_model_alone():
     assert codes(reply) == ["negative_features", "negative_features", None, "model_failed"]
     assert [result["model"] for result in reply["results"]] == ["multinomial_nb", "dmnb", "dmnb_2", "knn"]
     assert codes(run(table(x=np.ones(24)), models=["gaussian_nb", "tree"])) == ["model_failed", None]
+    assert codes(run(table(x=np.arange(24) * 1e100), models=["linear_svm"])) == ["model_failed"]
     assert codes(run(table(label=np.arange(24.0)), models=["logistic", "ridge"])) == ["wrong_task", None]
     assert codes(run(table(label=["a"] * 23 + ["b"]))) == ["too_few_rows"]
 

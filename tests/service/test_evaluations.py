@@ -82,6 +82,7 @@ def test_a_job_shows_progress_and_a_cancelled_one_stores_nothing(server, wine):
     ("changes", "status", "code", "pointer"),
     [
         ({"dataset": None}, 422, "invalid_spec", "/dataset"),
+        ({"dataset": None, "rows": "a.csv"}, 422, "invalid_spec", "/rows"),
         ({"dataset": "nothing"}, 404, "dataset_not_found", None),
         ({"test_dataset": "nothing"}, 404, "dataset_not_found", None),
         ({"datset": "x"}, 422, "invalid_spec", "/datset"),

@@ -25,7 +25,7 @@ def run(job: Job, payload: dict[str, Any]) -> Publish:
         return (
             job.open_dataset(sources["dataset"], options)
             if rows is None
-            else read_table(rows, options, limits)
+            else read_table(rows.encode(), options, limits)
         )
 
     job.progress(0.0, "Reading the dataset")

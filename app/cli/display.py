@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -111,6 +112,8 @@ def friendly(command: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        # As on Ctrl-C, partial outputs and temporary datasets are removed on the way out.
+        earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
             with warnings.catch_warnings(action="ignore", category=FeaturizerWarning):
                 return command(*args, **kwargs)
@@ -127,6 +130,8 @@ def friendly(command: Callable[P, None]) -> Callable[P, None]:
             )
         except MemoryError:
             _complain("Error", "red", "There is not enough memory for this. Use fewer rows or features.")
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
         raise typer.Exit(1)
 
     return guarded

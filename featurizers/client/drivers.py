@@ -131,8 +131,8 @@ def _request(http: httpx.Client | httpx.AsyncClient, call: Call, pieces: Any) ->
     """Made anew for each attempt, since a streamed body can be read only once."""
     content: Any = call.body
     headers, timeout = dict(call.headers), http.timeout
-    if isinstance(call.body, Path) or call.progress:
-        content, headers["Content-Length"] = pieces(call), str(_size(call.body))
+    if not isinstance(call.body, bytes) or call.progress:
+        content, headers["Content-Length"] = pieces(call), str(_size(call))
     if call.patient:
         timeout = httpx.Timeout(**{**timeout.as_dict(), "read": None})
     return http.build_request(
@@ -140,17 +140,23 @@ def _request(http: httpx.Client | httpx.AsyncClient, call: Call, pieces: Any) ->
     )
 
 
-def _size(body: bytes | Path) -> int:
-    return body.stat().st_size if isinstance(body, Path) else len(body)
+def _parts(call: Call) -> tuple[bytes | Path, ...]:
+    return call.body if isinstance(call.body, tuple) else (call.body,)
+
+
+def _size(call: Call) -> int:
+    return sum(part.stat().st_size if isinstance(part, Path) else len(part) for part in _parts(call))
 
 
 def _pieces(call: Call) -> Iterator[bytes]:
-    size = _size(call.body)
-    with call.body.open("rb") if isinstance(call.body, Path) else io.BytesIO(call.body) as file:
-        while piece := file.read(_PIECE_BYTES):
-            yield piece
-            if call.progress:
-                call.progress(file.tell() / size, "Uploading")
+    size, sent = _size(call), 0
+    for part in _parts(call):
+        with part.open("rb") if isinstance(part, Path) else io.BytesIO(part) as file:
+            while piece := file.read(_PIECE_BYTES):
+                yield piece
+                sent += len(piece)
+                if call.progress:
+                    call.progress(sent / size, "Uploading" if sent < size else "Reading")
 
 
 async def _async_pieces(call: Call) -> AsyncIterator[bytes]:

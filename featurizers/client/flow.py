@@ -31,7 +31,7 @@ class Call:
     path: str
     params: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes | Path = b""
+    body: bytes | Path | tuple[bytes | Path, ...] = b""  # a tuple is sent part after part
     repeatable: bool = True  # sending it twice does no more than sending it once
     progress: Progress | None = None
     patient: bool = False  # the service reads a whole table before it answers, so no time-out suits
@@ -127,9 +127,9 @@ def every_item(path: str, **params: Any) -> Flow[list[Json]]:
             return items
 
 
-def start_job(path: str, document: Json, key: str | None) -> Flow[Json]:
+def job_call(path: str, document: Json, key: str | None) -> Call:
     headers = {"Content-Type": "application/json", "Prefer": "respond-async", **idempotency(key)}
-    return fetch(Call("POST", path, headers=headers, body=dump_json(document)))
+    return Call("POST", path, headers=headers, body=dump_json(document))
 
 
 def job_result(job: Json, progress: Progress | None) -> Flow[Json]:

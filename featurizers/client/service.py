@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import httpx
 
 from ..featurizer import Featurizer
-from ..formats.options import ReadOptions
 from .drivers import AsyncDriver, Driver, http_options
 from .errors import ServiceError
 from .flow import (
@@ -28,10 +25,9 @@ from .flow import (
     job_result,
     operation,
     route,
-    start_job,
 )
 from .remote import AsyncRemoteFeaturizer, RemoteFeaturizer
-from .tables import dump_json, upload_body
+from .uploads import send_dataset, send_evaluation, send_fit
 
 Pinned = TypeVar("Pinned", RemoteFeaturizer, AsyncRemoteFeaturizer)
 Steps = Sequence[Mapping[str, Any]]
@@ -72,7 +68,7 @@ class _Routes(Generic[Pinned]):
         **options: Any,
     ) -> Flow[Json]:
         """Store a table or a file as a dataset. `options` are the reader's, such as `types`."""
-        dataset = yield from _upload(table, name, options, progress, idempotency_key)
+        dataset = yield from send_dataset(table, name, options, progress, idempotency_key)
         yield Warn(dataset["warnings"])
         return dataset
 
@@ -95,7 +91,7 @@ class _Routes(Generic[Pinned]):
         `refit` is the ref of a version whose spec to start from. `options` are the other keys of a fit spec.
         """
         spec = {**options, **given(steps=steps, target=target, **{"from": refit})}
-        job = yield from _submit(route("featurizers", name, "fit"), table, spec, progress, idempotency_key)
+        job = yield from send_fit(name, table, spec, progress, idempotency_key)
         document = yield from job_result(job, progress)
         yield Warn(document["warnings"])
         return self._pinned(document)
@@ -116,7 +112,7 @@ class _Routes(Generic[Pinned]):
     ) -> Flow[Json]:
         """As `fit`, but gives the job at once."""
         spec = {**options, **given(steps=steps, target=target, **{"from": refit})}
-        return _submit(route("featurizers", name, "fit"), table, spec, progress, idempotency_key)
+        return send_fit(name, table, spec, progress, idempotency_key)
 
     @operation
     def evaluate(
@@ -131,11 +127,8 @@ class _Routes(Generic[Pinned]):
         **options: Any,
     ) -> Flow[Json]:
         """Cross-validate pipelines. `options` are `candidates`, `models`, `folds`, `dataset` and the like."""
-        if test is not None:
-            key = idempotency_key and f"{idempotency_key}-test"
-            options["test_dataset"] = (yield from _upload(test, None, _reading(options), progress, key))["id"]
         request = {**options, **given(target=target)}
-        job = yield from _submit(route("evaluations"), table, request, progress, idempotency_key)
+        job = yield from send_evaluation(table, test, request, progress, idempotency_key)
         return (yield from job_result(job, progress))
 
     @operation
@@ -290,35 +283,3 @@ class AsyncClient(_Routes[AsyncRemoteFeaturizer]):
 
     async def __aexit__(self, *raised: object) -> None:
         await self.aclose()
-
-
-def _reading(options: Json) -> Json:
-    return {key: value for key, value in options.items() if key in ReadOptions.model_fields}
-
-
-def _upload(
-    table: Any, name: str | None, options: Json, progress: Progress | None, key: str | None
-) -> Flow[Json]:
-    if unknown := options.keys() - ReadOptions.model_fields.keys():
-        raise TypeError(f"{min(unknown)!r} is not an option of the reader.")
-    params = {
-        option: value if isinstance(value, str) else dump_json(value).decode()
-        for option, value in given(**options).items()
-    }
-    name = name or (Path(table).name if isinstance(table, str | os.PathLike) else None)
-    with ExitStack() as stack:
-        body = yield partial(stack.enter_context, upload_body(table))
-        headers = {"Content-Type": body.content_type, **idempotency(key)}
-        params |= given(name=name)
-        call = Call("POST", route("datasets"), params, headers, body.content, progress=progress, patient=True)
-        return (yield from fetch(call))
-
-
-def _submit(path: str, table: Any, request: Json, progress: Progress | None, key: str | None) -> Flow[Json]:
-    """Upload the table, if there is one, and start a job on it."""
-    if table is not None:
-        if "dataset" in request:
-            raise TypeError("Give a table or a `dataset`, not both.")
-        dataset = yield from _upload(table, None, _reading(request), progress, key and f"{key}-table")
-        request = {**request, "dataset": dataset["id"]}
-    return (yield from start_job(path, request, key))

@@ -180,10 +180,20 @@ def test_a_repeated_fit_with_one_key_is_one_version(client):
     assert job["id"] in [each["id"] for each in client.jobs()]
 
 
-def test_a_failed_fit_raises_its_problem(client):
+def test_a_failed_fit_raises_its_problem_and_leaves_no_dataset(client):
+    before = client.datasets()
     with pytest.raises(ServiceError, match="Did you mean 'x'") as error:
         client.fit("failing", {"x": [0, 2]}, [{"kind": "standardize", "columns": ["xx"]}])
-    assert error.value.status == 422
+    assert (error.value.status, client.datasets()) == (422, before)
+
+
+def test_a_refit_reads_its_file_as_the_first_fit_did(client, tmp_path):
+    path = tmp_path / 'odd "name"; 年.csv'
+    path.write_text("a~b\n1~2\n3~5\n")
+    first = client.fit("tilde", path, STANDARDIZE, delimiter="~")
+    assert client.fit("tilde", path, refit=first.ref).feature_names == ["a", "b"]
+    assert client.fit("tilde", dataset=first.document["dataset"], refit=first.ref).version == 3
+    assert client.dataset(first.document["dataset"])["name"] == path.name.replace('"', "_")
 
 
 def test_evaluate_equals_the_librarys(client):
@@ -199,7 +209,7 @@ def test_diff_and_drift(client, dense_pair):
     older = client.import_version(
         "older", featurizers.fit(customers(), [{"kind": "one_hot", "columns": ["city"]}])
     )
-    assert "age" in remote.diff(older.ref)["features"]["added"]
+    assert "age" in remote.diff(older.ref)["outputs"]["added"]
     frame = pd.DataFrame(customers())
     assert remote.drift(frame.assign(age=frame["age"] + 40))["drifted"] == ["age"]
 

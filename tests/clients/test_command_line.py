@@ -70,7 +70,7 @@ def test_flags_override_the_spec_and_settle_the_reading():
 
 
 READERS = {
-    "csv": lambda path: pd.read_csv(path, float_precision="round_trip"),
+    "csv": lambda path: np.loadtxt(path, delimiter=",", skiprows=1),
     "parquet": pd.read_parquet,
     "arrow": lambda path: pa.ipc.open_stream(path).read_pandas(),
     "json": lambda path: pd.DataFrame(json.loads(Path(path).read_text())["data"]),

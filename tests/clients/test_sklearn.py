@@ -31,11 +31,7 @@ ESTIMATORS = [
 ]
 
 
-def exemptions(estimator):
-    return {}
-
-
-@estimator_checks.parametrize_with_checks(ESTIMATORS, expected_failed_checks=exemptions, xfail_strict=True)
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -50,7 +50,8 @@ def run_bash(code):
     with tempfile.TemporaryDirectory() as state:
         script = f'{_SHELL_SETUP}\n{code}\ntest $? = 0\nenv -0 > "$DOC_STATE/environment"'
         environment = {**os.environ, "DOC_STATE": state}
-        subprocess.run(["bash", "-c", script], env=environment, stdin=subprocess.DEVNULL, check=True)
+        if subprocess.run(["bash", "-c", script], env=environment, stdin=subprocess.DEVNULL).returncode:
+            sys.exit(f"This block failed:\n{code}")
         if (failed := Path(state, "failed")).exists():
             sys.exit(f"An HTTP error from: {failed.read_text()}")
         variables = dict(

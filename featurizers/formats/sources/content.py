@@ -147,12 +147,14 @@ class TextContent:
                 continue
         runs = _NON_ASCII_RUNS.findall(sample)
         encoding = "cp1252"
-        if sum(map(len, runs)) > 2.5 * len(runs) and len(b"".join(runs)) > 8:
+        as_western = sample.decode(encoding, "replace")
+        # Other scripts come in runs of such bytes, or use bytes that cp1252 leaves undefined.
+        if "\ufffd" in as_western or sum(map(len, runs)) > max(8, 2.5 * len(runs)):
             from charset_normalizer import from_bytes
 
             best = from_bytes(sample.rpartition(b"\n")[0] or sample, cp_isolation=_OTHER_ENCODINGS).best()
             encoding = best.encoding if best else encoding
-        elif _WESTERN.fullmatch(sample.decode(encoding, "replace")):
+        elif _WESTERN.fullmatch(as_western):
             return encoding
         detail = f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, set `encoding`."
         self.warnings.append(notice("encoding_guessed", detail))

@@ -92,6 +92,8 @@ class Delimited(Tabular):
         while chunk is not None:
             data, skip = rest + chunk[skip:], max(0, skip - len(chunk))
             chunk = next(chunks, None)
+            if chunk is None:
+                data = data.removesuffix(b"\x1a")  # how DOS programs end a file
             columns, used = self._parse(data, offset, final=chunk is None)
             offset, rest = offset + used, data[used:]
             del data

@@ -10,7 +10,7 @@ from ...limits import MIB
 from ..numbers import parse_number
 from .base import Context
 from .content import TextContent, unreadable
-from .header import SAMPLE_ROWS, Header, Row, find_header, is_filled, named_inputs
+from .header import SAMPLE_ROWS, Header, Row, find_header, has_titles, is_filled, named_inputs
 
 _CANDIDATES = "\t;|,"  # a tie goes to the earlier: commas are common inside cells
 _SAMPLE_BYTES = 1 << 15
@@ -97,7 +97,9 @@ class _Sample(NamedTuple):
             return 0
         width, count = widths.most_common(1)[0]
         # A header is one row, but it says more than any other: decimal commas split only the data.
-        return (count + (len(self.rows[0].cells) == width)) / (len(self.rows) + 1 + 2 * bool(self.fault))
+        # A first row that fits while the second does not is a title that happens to hold this character.
+        top = [len(row.cells) == width for row in self.rows[:2]]
+        return (count + all(top) - (top == [True, False]) / 2) / (len(self.rows) + 1 + 2 * bool(self.fault))
 
 
 class _Head(NamedTuple):
@@ -179,8 +181,8 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     if best.delimiter == "," and all(map(parse_number, split)):
         return lone
     named = bool(context.inputs) and named_inputs(best.rows[0].cells, context) == len(context.inputs or ())
-    header = next(row for row in best.rows if len(row.cells) > 1)
-    if best.delimiter != "," and (named or header.line > 10 or best.fit <= 1 / 3):
+    spaced = all(cell.startswith(" ") for row in best.rows for cell in row.cells[1:2])
+    if best.delimiter != "," and (named or best.fit <= 1 / 3 or (spaced and not has_titles(best.rows))):
         return head.sample(",", wanted)
     return best
 

@@ -76,9 +76,7 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
                 break
         if most:
             return _header_at(rows, best)
-    index = _after_titles(rows)
-    if index and _is_data(rows[index], rows[index + 1 :]):
-        index = 0
+    index = _first_of_table(rows)
     if _is_data(rows[index], rows[index + 1 :]):
         line = rows[index].line
         raise _no_header(
@@ -105,6 +103,34 @@ def _filled(row: Row) -> list[int]:
 
 def _extent(rows: Sequence[Row]) -> int:
     return 1 + max((max(_filled(row), default=0) for row in rows), default=0)
+
+
+def has_titles(rows: Sequence[Row]) -> bool:
+    return _first_of_table(rows) > 0
+
+
+def _first_of_table(rows: Sequence[Row]) -> int:
+    """Rows are taken for titles only on good grounds, since a row of data would become the header."""
+    for index, (above, row, below) in enumerate(zip(rows[:10], rows[1:], rows[2:], strict=False), 1):
+        first = str(above.cells[0]).strip()
+        if not (len(above.cells) < len(row.cells) or first.startswith("#") or first.endswith(":")):
+            break
+        if _names_values(row, below):
+            return index
+    index = _after_titles(rows)
+    if not index or _is_data(rows[index], rows[index + 1 :]):
+        return 0
+    above, row = rows[index - 1 : index + 1]
+    set_apart = row.line - rows[0].line > index or str(above.cells[0]).startswith("#")
+    padded = len(above.cells) >= len(row.cells)
+    return index if set_apart or padded or _names_values(row, rows[index + 1]) else 0
+
+
+def _names_values(row: Row, below: Row) -> bool:
+    """Whether a row has only words, and the next has numbers or dates."""
+    kinds, following = ({_kind(cell) for cell in each.cells[:_CHECKED_COLUMNS]} for each in (row, below))
+    named = kinds <= {"word", ""} and len(_filled(row)) >= len(_filled(below))
+    return named and not following.isdisjoint({"number", "date"})
 
 
 def _after_titles(rows: Sequence[Row]) -> int:

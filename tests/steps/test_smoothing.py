@@ -150,6 +150,23 @@ def test_smooth_neighbors_lowers_the_error_over_time():
     assert error(found[:, 0], truth[600:]) < 0.4 * error(table["x"], truth)
 
 
+@pytest.mark.parametrize("grid", [None, 60])
+def test_a_large_batch_finds_the_neighbours_that_small_ones_do(grid):
+    random = np.random.default_rng(0)
+    places = random.normal(size=(3200, 2)) if grid is None else random.integers(0, grid, (3200, 2)) * 1.0
+    table = {"x": random.normal(size=3200), "place": places}
+    step = {"kind": "smooth_neighbors", "by": ["place"]}
+    featurizer = fit_one({name: column[200:] for name, column in table.items()}, step)
+    places[:2, 0], places[70] = (np.nan, -1e308), (1e9, 0)
+
+    def transform(rows):
+        return featurizer.transform({name: column[rows] for name, column in table.items()})
+
+    assert_same_bits(
+        transform(slice(400)), np.vstack([transform(slice(at, at + 50)) for at in range(0, 400, 50)])
+    )
+
+
 def test_tied_neighbours_all_count_in_any_order():
     rows = [{"day": day, "x": x} for day, x in [(1, 0), (1, 2), (3, 4), (3, 10), (9, 99)]]
     step = {"kind": "smooth_neighbors", "by": ["day"], "k": 1, "blend": 1}

@@ -1,10 +1,11 @@
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats
+from ...blocks import Floats, Ints
 from ...errors import FitError
 from ...models.distances import reduce_distances
 from ...models.standard import require_shapes
@@ -12,6 +13,9 @@ from ...notices import Report
 from ...pipeline.data import Data
 from ...rowwise import as_rows
 from ...step import Inputs, Kernel, Output, Step, require
+from ._shortlist import Shortlists
+
+_FEW_PAIRS = 1 << 18  # up to here, measuring every distance beats asking a k-d tree first
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,10 @@ class SmoothNeighbors(Step):
     blend: float = Field(default=0.5, ge=0, le=1, description="The weight of the neighbours' mean.")
     metric: Literal["euclidean", "haversine"] = Field(default="euclidean", description="What near means.")
     max_rows: int = Field(
-        default=20_000, ge=1, le=1_000_000, description="The size of the sample. A row's cost grows with it."
+        default=20_000,
+        ge=1,
+        le=1_000_000,
+        description="The size of the sample. A lone row's cost grows with it.",
     )
 
     example = {"kind": "smooth_neighbors", "columns": ["income"], "by": ["lat", "lon"]}
@@ -73,7 +80,7 @@ class SmoothNeighbors(Step):
 
     def compile(self, state: Neighbours, inputs: Inputs) -> Kernel:
         count, width = state.values.shape
-        on_globe, last, blend = self.metric == "haversine", min(self.k, count) - 1, self.blend
+        on_globe, k, blend = self.metric == "haversine", min(self.k, count), self.blend
         # Scaling by a power of two is exact, and keeps squares and sums inside float64.
         exponent, shrink = int(np.frexp(np.abs(state.places).max())[1]), 0.5 ** count.bit_length()
         values = np.ascontiguousarray(state.values.T * shrink)
@@ -81,21 +88,20 @@ class SmoothNeighbors(Step):
         def locate(places: Floats) -> Floats:
             return _on_unit_sphere(places) if on_globe else np.ldexp(places, -exponent)
 
-        def mean_of_nearest(squared: Floats) -> Floats:
-            reach = np.partition(squared, last, axis=1)[:, last, None]
-            # A row without a place takes them all, and is made missing afterwards.
-            rows, nearest = np.divmod(np.flatnonzero(~(squared > reach)), count)
-            starts = rows.searchsorted(np.arange(len(squared) + 1))
-            sums = np.add.reduceat(values.take(nearest, axis=1), starts[:-1], axis=1)
-            means: Floats = sums / ((starts[1:] - starts[:-1]) * shrink)
-            return np.where(reach[:, 0] == reach[:, 0], means, np.nan)
-
         points = np.asfortranarray(locate(state.places.T).T)
+        shortlists = cache(lambda: Shortlists(points, k))
+
+        def means_among(places: Floats, listed: Ints | slice) -> Floats:
+            return reduce_distances(places, points[listed], partial(_mean_of_nearest, values[:, listed], k))
+
+        def means(places: Floats) -> Floats:
+            if places.shape[1] < 2 or places.shape[1] * count <= _FEW_PAIRS:
+                return means_among(places, slice(None))
+            return np.concatenate([means_among(*each) for each in shortlists().of(places)], axis=1)
 
         def smooth(block: Floats, report: Report) -> Floats:
             places = block[width:]
-            result: Floats = block[:width] * (1 - blend)
-            result += reduce_distances(locate(places), points, mean_of_nearest) * blend
+            result: Floats = block[:width] * (1 - blend) + means(locate(places)) / shrink * blend
             return np.where(np.abs(places[0]) > 90, np.inf, result) if on_globe else result
 
         return smooth
@@ -107,6 +113,16 @@ class SmoothNeighbors(Step):
         count, context = len(state.places), inputs.context
         require_shapes((state.places, (count, context)), (state.values, (count, len(inputs) - context)))
         require(self.metric != "haversine" or context == 2, "a place is a latitude and a longitude")
+
+
+def _mean_of_nearest(values: Floats, k: int, squared: Floats) -> Floats:
+    """Of (columns, points) values, given (rows, points) squared distances."""
+    reach = np.partition(squared, k - 1, axis=1)[:, k - 1, None]
+    # A row without a place takes them all, and is made missing afterwards.
+    rows, nearest = np.divmod(np.flatnonzero(~(squared > reach)), squared.shape[1])
+    starts = rows.searchsorted(np.arange(len(squared) + 1))
+    sums = np.add.reduceat(values.take(nearest, axis=1), starts[:-1], axis=1)
+    return np.where(reach[:, 0] == reach[:, 0], sums / (starts[1:] - starts[:-1]), np.nan)
 
 
 def _on_unit_sphere(degrees: Floats) -> Floats:

@@ -50,7 +50,7 @@ class OutlierScore(Step):
         default=0.01,
         ge=0,
         le=0.5,
-        description="The share of training rows that score above the flag's threshold.",
+        description="The share of training rows that is flagged. After a small fit, more new rows are.",
     )
 
     def compile_score(self, model: Any) -> Score:

@@ -22,6 +22,7 @@ from featurizers.pipeline.fitting import fit_version
 from featurizers.spec import parse_spec
 from featurizers.storage.artifact import dump_version
 from tests.support.kinds import example_pipelines
+from tests.support.server import Server
 from tests.support.tables import EXAMPLES, customers
 
 pytestmark = pytest.mark.xdist_group("dask")
@@ -119,3 +120,26 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(ClusterError, match=f"{address} cannot be reached"), dask_engine(address):
             pass
+
+
+def test_the_service_fits_on_the_cluster_and_fails_the_job_once_that_is_gone(
+    cluster, engine, tmp_path, monkeypatch
+):
+    """It stops the cluster, so it comes last."""
+    monkeypatch.undo()
+    wine = EXAMPLES / "wine.csv"
+    with Server(tmp_path, "--dask-scheduler", cluster.scheduler_address) as server:
+
+        def fit():
+            return server.http.post(
+                "/v1/featurizers/wine/fit", files={"file": wine.read_bytes()}, data={"target": "cultivar"}
+            )
+
+        tasks_before = cluster.scheduler.n_tasks
+        assert fit().json()["fingerprint"] == featurizers.fit(wine, target="cultivar").fingerprint
+        assert cluster.scheduler.n_tasks > tasks_before
+        engine._client.close()
+        cluster.close()
+        refused = fit()
+        assert (refused.status_code, refused.json()["code"]) == (503, "cluster_unavailable")
+        assert server.http.get("/v1/featurizers/wine").json()["latest_version"] == 1

@@ -1,0 +1,66 @@
+"""A PostgreSQL server of the tests' own, which they may stop and start."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+from .server import free_port
+
+
+def unavailable(reason):
+    """Skip, unless every test must run."""
+    (pytest.fail if os.environ.get("FEATURIZERS_TEST_REQUIRE_ALL") else pytest.skip)(reason)
+
+
+class Postgres:
+    def __init__(self):
+        found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")][0]
+        if found is None:
+            unavailable("PostgreSQL is not installed, so nothing was tested on it")
+        self.programs, self.port = Path(found).parent, free_port()
+        # It refuses to run as root, and its own user cannot enter pytest's folders.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        self._folder = Path(tempfile.mkdtemp(prefix="featurizers-postgres-"))
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync", "data")
+
+    def _run(self, program, *arguments, check=True):
+        command = [self.programs / program, *arguments]
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, check=check, capture_output=True, timeout=120
+        )
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        self._run("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log", "--options", options)
+
+    def stop(self, check=True):
+        self._run("pg_ctl", "stop", "--wait", "--pgdata=data", "--mode=immediate", check=check)
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test_{uuid.uuid4().hex}"
+        self._run("createdb", "--host=127.0.0.1", f"--port={self.port}", "--username=postgres", name)
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop(check=False)
+        shutil.rmtree(self._folder)
+
+
+if __name__ == "__main__":
+    # Runs a command, such as `make test`, in which every test server uses PostgreSQL.
+    with Postgres() as postgres:
+        environment = os.environ | {"FEATURIZERS_TEST_POSTGRES": postgres.new_database()}
+        sys.exit(subprocess.run(sys.argv[1:], env=environment).returncode)

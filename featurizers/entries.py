@@ -1,6 +1,7 @@
 """Picking and counting the stored entries of sparse blocks, without the fixed costs of SciPy's indexing."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def run_starts(keys: Ints) -> Ints:
 def count_cells(rows: Ints, columns: Ints, height: int, width: int) -> Sparse:
     """A sparse block of how often each (row, column) is listed."""
     shift = width.bit_length()
-    narrow = np.int32 if (height + 1) << shift < 1 << 31 else np.int64  # sorts twice as fast
+    narrow: Any = np.int32 if (height + 1) << shift < 1 << 31 else np.int64  # sorts twice as fast
     cells = np.left_shift(rows, shift, dtype=narrow)
     cells |= columns
     cells.sort()

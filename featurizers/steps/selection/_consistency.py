@@ -118,16 +118,14 @@ def _best_feature(cases: Cases, groups: _Groups) -> int:
     leading = taken.total(
         taken.cells - np.arange(len(taken.cells)) == np.repeat(first - taken.starts, lengths)
     )
-    whole_next = groups.cell_sizes.take(first + leading, mode="clip") * (
-        leading < groups.cell_counts[taken.groups]
-    )
+    has_next = leading < groups.cell_counts[taken.groups]
+    whole_next = groups.cell_sizes.take(first + leading, mode="clip") * has_next
     staying = np.maximum(taken.largest(whole - taken.counts), whole_next)
 
-    def by_feature(of_taken: Ints, of_levels: Ints) -> Floats:
-        width = cases.width
-        return np.bincount(taken.columns, of_taken, width) + np.bincount(
-            by_level.columns // levels, of_levels, width
-        )
+    def by_feature(of_taken: Ints, of_levels: Ints) -> Ints:
+        sums = np.bincount(taken.columns, of_taken, cases.width)
+        sums += np.bincount(by_level.columns // levels, of_levels, cases.width)
+        return sums.astype(np.int64)
 
     ended = by_feature(staying - groups.cell_sizes[first], by_level.largest(by_level.counts))
     # Twice the mixed pairs of n rows is n² less the sum of each class's count².

@@ -77,7 +77,8 @@ class Tfidf(VocabularyStep):
             documents = frequencies.documents[chosen]
         if self.idf_dataset is not None:
             data = _corpus(data, self.idf_dataset)
-            documents = data.compute(FrequenciesOf(vocabulary and self.counter(vocabulary))).documents
+            counter = None if vocabulary is None else self.counter(vocabulary)
+            documents = data.compute(FrequenciesOf(counter)).documents
             documents = documents if chosen is None else documents[chosen]
             if not documents.any():
                 raise FitError(

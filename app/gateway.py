@@ -74,7 +74,10 @@ class Gateway:
             detail = "The server is shutting down. Send the request again; a job that it started goes on."
             await _refuse(Problem("shutting_down", detail), scope, receive, send_marked)
         except Exception as error:
-            await _refuse(as_problem(error), scope, receive, send_marked)
+            problem = as_problem(error)
+            # Its frames hold the body in a cycle, and a few large refusals would fill the memory.
+            error.__traceback__ = None
+            await _refuse(problem, scope, receive, send_marked)
         finally:
             self._record(call, scope, monotonic() - began)
 

@@ -120,8 +120,11 @@ class Text:
     @cached_property
     def _probe(self) -> str:
         """An early cell that is not missing. A failing cast is slow, so this decides whether to try one."""
-        for position in range(min(len(self), _PROBED_CELLS)):
-            cell = (self._array[position].as_py() or "").strip()
+        array = self._array
+        if array.null_count and array[:_PROBED_CELLS].null_count == _PROBED_CELLS:
+            array = array.drop_null()
+        for position in range(min(len(array), _PROBED_CELLS)):
+            cell = (array[position].as_py() or "").strip()
             if cell.lower() not in MARKERS:
                 return cell
         return ""

@@ -135,6 +135,12 @@ class CellReader:
     def _marked_labels(self) -> frozenset[str]:
         return self.markers | {"", *map(number_label, self.marked_numbers)}
 
+    @cached_property
+    def marked_instants(self) -> list[float]:
+        """A marker such as 1900-01-01 also matches that instant where it comes typed."""
+        dates = filter(None, map(parse_date, self.markers))
+        return [each.readings[""] for each in dates if "" in each.readings]
+
     def _settle(self, value: Any) -> Any:
         """The cell as a native value, with None for each spelling of a missing one."""
         if type(value) is not str:
@@ -187,8 +193,10 @@ class CellReader:
 
     def datetime(self, value: Any) -> float:
         value = self._settle(value)
-        if value is None:
-            return NAN
+        seconds = NAN if value is None else self._instant(value)
+        return NAN if seconds in self.marked_instants else seconds
+
+    def _instant(self, value: Any) -> float:
         if isinstance(value, date):
             return seconds_of(value)
         # A bare number could count days, seconds or milliseconds, so only 20251231 is taken.

@@ -57,8 +57,8 @@ def _shortcut(column: Column, reader: CellReader) -> Floats | None:
         values = column.values
         if column.type == kind:
             return values
-        flags = kind == "boolean" and column.type == "number" and np.isin(values, (0, 1)).all()
-        return np.abs(values) if flags else None
+        flags = kind == "boolean" and column.type == "number" and not reader.marked_numbers
+        return np.abs(values) if flags and np.isin(values, (0, 1)).all() else None
     if not hasattr(column, "distinct") or len(reader.markers) > len(reader.marked_numbers):
         return None
     found: Floats | None = None
@@ -70,9 +70,9 @@ def _shortcut(column: Column, reader: CellReader) -> Floats | None:
 
 
 def _without_marked(values: Floats, reader: CellReader) -> Floats:
-    if reader.marked_numbers and reader.column.type in ("number", "vector"):
-        return np.where(np.isin(values, reader.marked_numbers), NAN, values)
-    return values
+    kind = reader.column.type
+    marked = reader.marked_instants if kind == "datetime" else reader.marked_numbers
+    return np.where(np.isin(values, marked), NAN, values) if marked and kind != "boolean" else values
 
 
 def distinct_cells(column: Column) -> tuple[list[Any], Ints | None]:

@@ -24,6 +24,7 @@ SCALARS = ("number", "boolean", "datetime")
 _WIDE = 500
 _COUNTED_LEVELS = 1000
 _LISTED_LEVELS = 10
+_SHOWN_CHARACTERS = 200
 
 
 def packed_positions(inputs: Sequence[Input]) -> list[int]:
@@ -75,7 +76,7 @@ class TableWriter:
         self._low, self._high = np.full((2, len(self._scalars)), np.nan)
         self._total, self._finite = np.zeros((2, len(self._scalars)))
         self._whole = np.array([inputs[at].type == "number" for at in self._scalars], dtype=bool)
-        self._levels: dict[int, Counter[str | None]] = {
+        self._levels: dict[int, Counter[str]] = {
             position: Counter() for position in self._others if inputs[position].type == "category"
         }
 
@@ -142,7 +143,10 @@ class TableWriter:
         for position in np.array(self._scalars, dtype=int)[self._whole]:
             columns[position]["whole"] = True
         for position, levels in self._levels.items():
-            top = [{"value": value, "count": count} for value, count in levels.most_common(_LISTED_LEVELS)]
+            top = [
+                {"value": value[:_SHOWN_CHARACTERS], "count": count}
+                for value, count in levels.most_common(_LISTED_LEVELS)
+            ]
             columns[position].update(distinct=len(levels), top=top)
         return columns
 

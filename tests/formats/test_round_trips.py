@@ -23,7 +23,7 @@ from featurizers.errors import FeaturizerError, InvalidData
 from featurizers.formats.dataset import store_dataset
 from featurizers.formats.sources import delimited
 from featurizers.formats.training import read_table
-from tests.support.files import at_fit, at_transform, every_format, values_of
+from tests.support.files import at_fit, at_transform, every_format, values_of, written
 
 COLUMNS = {
     "amount": [1.5, None, -1234.25],
@@ -76,6 +76,18 @@ def test_typed_values_of_other_kinds():
     assert at_fit(columns) == at_fit(pd.DataFrame(columns)) == expected
     assert at_fit(pa.Table.from_pandas(pd.DataFrame(columns))) == expected
     assert at_fit(pd.DataFrame(columns).to_csv().encode()) == expected
+
+
+def test_a_date_can_be_a_missing_marker_in_any_format():
+    frame = pd.DataFrame({"d": [datetime(1900, 1, 1), datetime(1970, 1, 2)]})
+    for source in (frame, frame.to_dict("records"), frame.to_csv().encode()):
+        assert at_fit(source, missing=["1900-01-01"]) == {"d": [None, 86400]}
+
+
+def test_parquet_row_groups_with_their_own_dictionaries():
+    columns = {"c": [None] * 9 + ["a", "b", None, "c", "a"], "n": [None] * 13 + ["1.5"]}
+    data = written(pd.DataFrame(columns).to_parquet, row_group_size=3)
+    assert at_fit(data) == at_transform(read_table(data), data) == columns | {"n": [None] * 13 + [1.5]}
 
 
 def test_a_matrix_is_numbered_columns_and_a_sparse_one_stays_sparse():

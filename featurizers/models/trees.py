@@ -108,7 +108,9 @@ class Walker:
         return self._rounded(block)[:, self._feature[self._inner]] <= self._threshold[self._inner]
 
     def _rounded(self, block: Block) -> NDArray[np.float32]:
-        rows = block[self._used].T if isinstance(block, np.ndarray) else block[:, self._used].toarray()
+        rows = (
+            block.take(self._used, 0).T if isinstance(block, np.ndarray) else block[:, self._used].toarray()
+        )
         return np.ascontiguousarray(rows, dtype=np.float32)
 
     def _levels(self, block: Block) -> Iterator[Ints]:
@@ -131,6 +133,10 @@ class Walker:
 def compile_leaf_sum(trees: Trees, values: Floats) -> Callable[[Floats], Floats]:
     """A function that adds up, for each row, the values of the leaves that it reaches."""
     leaves, count = Walker(trees).leaves, len(trees.roots)
-    return lambda block: np.concatenate(
-        [np.add.reduce(values.take(leaves(piece)), axis=1) for piece in pieces_of(block, count)]
-    )
+
+    def leaf_sum(block: Floats) -> Floats:
+        sums = [np.add.reduce(values.take(leaves(piece)), axis=1) for piece in pieces_of(block, count)]
+        total: Floats = sums[0] if len(sums) == 1 else np.concatenate(sums)
+        return total
+
+    return leaf_sum

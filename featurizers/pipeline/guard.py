@@ -81,7 +81,7 @@ class InputGuard:
 
 def _report_beyond(profile: ColumnProfile, values: Floats, offsets: Ints, report: Report) -> None:
     assert profile.min is not None and profile.max is not None
-    beyond = np.flatnonzero((values < profile.min) | (values > profile.max))
-    report_rows(
-        "out_of_range", profile.name, np.unique(offsets.searchsorted(beyond, side="right") - 1), report
-    )
+    beyond = (values < profile.min) | (values > profile.max)
+    if np.count_nonzero(beyond):
+        rows = offsets.searchsorted(np.flatnonzero(beyond), side="right") - 1
+        report_rows("out_of_range", profile.name, np.unique(rows), report)

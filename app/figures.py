@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from featurizers.formats.dates import date_label
+
 _LISTED = 8
 _LONGEST = 120
 
@@ -61,6 +63,17 @@ def percent(share: float | None) -> str:
     if share is None:
         return ""
     return "<0.1%" if 0 < share < 0.0005 else f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def span(kind: str, low: float | None, high: float | None) -> str:
+    """The range of a column of this type.
+
+    >>> span("number", 0.5, 12.0), span("datetime", 0.0, 90_000.0)
+    ('0.5 to 12', '1970-01-01 to 1970-01-02')
+    """
+    if low is None or high is None:
+        return ""
+    return " to ".join(date_label(each)[:10] if kind == "datetime" else figure(each) for each in (low, high))
 
 
 def moment(timestamp: str) -> str:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import hashlib
 import io
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -59,12 +60,21 @@ async def example_data(call: ThisCall) -> Response:
 def _packed(name: str) -> tuple[bytes, str]:
     """A file gzipped, and its ETag."""
     if name == "plotly.js":
-        content = files("plotly").joinpath("package_data", "plotly.min.js").read_bytes()
+        content = _plotly()
     elif name in {each.name for each in _FOLDER.iterdir() if each.suffix in _MEDIA_TYPES}:
         content = (_FOLDER / name).read_bytes()
     else:
         raise Problem("not_found", "The pages have no such file.")
     return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:32]}"'
+
+
+def _plotly() -> bytes:
+    """Plotly adds an inline style sheet for its maps, which the pages forbid, unless an element has its id."""
+    script = files("plotly").joinpath("package_data", "plotly.min.js").read_bytes()
+    taken = b'document.head.append(Object.assign(document.createElement("meta"), {id: "%s"}));\n'
+    return (
+        b"".join(taken % each for each in re.findall(rb'getElementById\("([0-9a-f]{64})"\)', script)) + script
+    )
 
 
 @cache

@@ -1,5 +1,6 @@
 """Descriptions of charts, as plain data. `static/charts.js` draws them, and escapes their text."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from featurizers.analysis.profile import ColumnProfile
 from featurizers.blocks import Floats
+from featurizers.table import ColumnType
 from featurizers.version import plain
 
 from ..figures import figure
@@ -20,7 +22,7 @@ _LEVELS = 12
 _WRITTEN_CELLS = 12  # a matrix with more rows has no room for its figures
 
 
-def training_chart(profile: ColumnProfile, is_date: bool, marks: Sequence[float]) -> Chart | None:
+def training_chart(profile: ColumnProfile, kind: ColumnType, marks: Sequence[float]) -> Chart | None:
     summary = profile.summary(_LEVELS)
     if profile.levels:
         rest = profile.counted - sum(summary["counts"])
@@ -32,7 +34,7 @@ def training_chart(profile: ColumnProfile, is_date: bool, marks: Sequence[float]
     reach = edges[-1] - edges[0]
     near = [at for at in marks if edges[0] - reach <= at <= edges[-1] + reach]
     counts = {"training": summary["histogram"]["counts"]}
-    return _histogram(edges, counts, is_date, near if len(near) <= MOST_MARKS else [])
+    return _histogram(edges, counts, kind, near if len(near) <= MOST_MARKS else [])
 
 
 def drift_chart(column: Mapping[str, Any]) -> Chart | None:
@@ -42,7 +44,7 @@ def drift_chart(column: Mapping[str, Any]) -> Chart | None:
     counts = {name: found[name] for name in ("training", "batch")}
     if "levels" in found:
         return _level_bars(found["levels"], counts)
-    return _histogram(found["edges"], counts, column["type"] == "datetime", [])
+    return _histogram(found["edges"], counts, column["type"], [])
 
 
 def bins_chart(learned: Mapping[str, Any], labels: Sequence[str]) -> Chart:
@@ -50,10 +52,11 @@ def bins_chart(learned: Mapping[str, Any], labels: Sequence[str]) -> Chart:
     edges = [figure(each) for each in learned["edges"]]
     inner = [f"{low} to {high}" for low, high in pairwise(edges)]
     bins = [f"to {edges[0]}", *inner, f"from {edges[-1]}"] if edges else ["all values"]
+    ticks = {"ticks": [(at + 0.5, edge) for at, edge in enumerate(edges)]}
     if "class_counts" not in learned:
-        return _bars(bins, {"training": learned["counts"]})
+        return _bars(bins, {"training": learned["counts"]}) | ticks
     by_class = dict(zip(labels, zip(*learned["class_counts"], strict=True), strict=True))
-    return _bars(bins, by_class) | {"stacked": True}
+    return _bars(bins, by_class) | ticks | {"stacked": True}
 
 
 def matrix_chart(labels: Sequence[str], values: Any, shades: Any, titles: Sequence[str] = ()) -> Chart:
@@ -61,13 +64,20 @@ def matrix_chart(labels: Sequence[str], values: Any, shades: Any, titles: Sequen
     return _heatmap(labels, labels, values, shades) | {"written": written, "titles": list(titles)}
 
 
-def rows_chart(rows: Sequence[str], features: Sequence[str], values: Floats) -> Chart:
+def rows_chart(rows: Sequence[int], classes: Sequence[str], features: Sequence[str], values: Floats) -> Chart:
     """A column of cells for each row. Each feature's range among these rows is cut into six grays."""
     halves = values / 2  # the whole range can overflow
     low, high = np.fmin.reduce(halves, axis=0), np.fmax.reduce(halves, axis=0)
     shares = (halves - low) / np.where(high > low, high - low, 1.0)
     shades = np.minimum(np.floor(shares * GRAYS), GRAYS - 1) / (GRAYS - 1)
-    return _heatmap(rows, features, values.T, shades.T) | {"gray": True}
+    chart = _heatmap([f"row {row}" for row in rows], features, values.T, shades.T) | {"gray": True}
+    if classes:
+        chart["columns"] = [f"{row}: {label}" for row, label in zip(chart["columns"], classes, strict=True)]
+        starts = [at for at, label in enumerate(classes) if not at or label != classes[at - 1]]
+        chart["ticks"] = [
+            ((start + end - 1) / 2, classes[start]) for start, end in pairwise([*starts, len(rows)])
+        ]
+    return chart
 
 
 def _heatmap(columns: Sequence[str], rows: Sequence[str], values: Any, shades: Any) -> Chart:
@@ -80,7 +90,13 @@ def _heatmap(columns: Sequence[str], rows: Sequence[str], values: Any, shades: A
     }
 
 
-def _histogram(edges: Any, counts: Mapping[str, Any], is_date: bool, marks: Sequence[float]) -> Chart:
+def _histogram(edges: Any, counts: Mapping[str, Any], kind: ColumnType, marks: Sequence[float]) -> Chart:
+    if kind == "boolean":
+        first_true = bisect_right(edges, 0.5)
+        return _bars(
+            ["false", "true"], {n: [sum(c[:first_true]), sum(c[first_true:])] for n, c in counts.items()}
+        )
+    is_date = kind == "datetime"
     return {"kind": "histogram", "edges": edges, "series": _series(counts), "marks": marks, "dates": is_date}
 
 

@@ -19,6 +19,7 @@ from ..db import datasets
 from ..db.paging import Paging
 from .assets import EXAMPLE
 from .listing import A_PAGE, Listing
+from .recent import recent
 from .rendering import page_router, render
 
 router = page_router()
@@ -47,7 +48,7 @@ def _dataset(
     columns = Listing.of(dataset["columns"], query, "column", _COLUMNS_A_PAGE, lambda column: column["name"])
     first_rows, target = table.preview(_FIRST_VALUES), query.get("target") or None
     try:
-        suggested = suggest_spec(table, target, limits)
+        suggested = recent((dataset["id"], target), lambda: suggest_spec(table, target, limits))
     except FeaturizerError as error:  # the profile above it is what explains this
         suggested = {"spec": {"steps": []}, "warnings": [{"detail": error.detail}]}
     return render(

@@ -57,5 +57,5 @@ class Listing:
         """The rest of the query string, which a new search keeps."""
         return {key: value for key, value in self.query.items() if key not in (self.key, f"{self.key}_page")}
 
-    def link(self, page: int) -> str:
-        return "?" + urlencode({**self.query, f"{self.key}_page": page}) + f"#{quote(self.key)}"
+    def link(self, page: int, **more: str) -> str:
+        return "?" + urlencode({**self.query, f"{self.key}_page": page, **more}) + f"#{quote(self.key)}"

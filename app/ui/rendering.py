@@ -41,13 +41,14 @@ def _environment() -> "Environment":
     environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     written = (figures.counted, figures.figure, figures.figures_apart, figures.moment, figures.percent)
     environment.filters.update({function.__name__: function for function in written})
+    environment.globals["span"] = figures.span
     # Unlike `tojson`, this is escaped as any other text is, so it can stand in an attribute.
     environment.filters["json"] = lambda value: orjson.dumps(value).decode()
     return environment
 
 
 class _Page(APIRoute):
-    """Shows a refusal as a page. The scripts, which send the other methods, read the API's own form of it."""
+    """Shows a refusal as a page. The scripts ask for JSON, and get the API's own form of it."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -56,7 +57,7 @@ class _Page(APIRoute):
             try:
                 return await handler(request)
             except Exception as error:
-                if request.method != "GET" or isinstance(error, ClientDisconnect):
+                if request.headers.get("accept") == "application/json" or isinstance(error, ClientDisconnect):
                     raise
                 problem = as_problem(error)
                 request.scope["call"].code = problem.code

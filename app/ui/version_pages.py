@@ -1,14 +1,12 @@
 """A version, its differences from another, and a batch's drift from it."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi import Request
 from starlette.responses import Response
 
 from featurizers.analysis.diff import diff_versions, each_change
 from featurizers.analysis.drift import find_drift, rates, worst_first
-from featurizers.errors import FeaturizerError
 from featurizers.formats.rows import RowOptions
 from featurizers.runtime import Runtime
 
@@ -17,10 +15,11 @@ from ..api import ThisCall
 from ..api.insights import sent_rows
 from ..db.versions import Entry
 from ..problems import Problem
-from ..service import Call
+from ..refs import check_name
 from .catalog_pages import featurizer_page
 from .charts import drift_chart
 from .listing import A_PAGE, Listing
+from .recent import recent
 from .rendering import page_router, render
 from .version_view import heatmap_view, version_view
 
@@ -39,7 +38,7 @@ _KINDS_OF_DIFFERENCE = {
 async def version_page(ref: str, call: ThisCall, request: Request) -> Response:
     service, query = call.service, request.query_params
     if "@" not in ref:
-        return await featurizer_page(call, ref, query)
+        return await featurizer_page(call, check_name(ref), query)
     entry, loaded = await call.resolve(ref)
     return await service.compute(
         render,
@@ -47,22 +46,23 @@ async def version_page(ref: str, call: ThisCall, request: Request) -> Response:
         entry=entry,
         aliases=service.catalog.shelf(entry.name).aliases,
         keyed=call.caller is not ANYONE,
-        heatmap=await _training_heatmap(call, entry, loaded.runtime, query.get("feature", "")),
-        source="the training data",
         **await service.compute(version_view, loaded.runtime, query),
     )
 
 
-async def _training_heatmap(call: Call, entry: Entry, runtime: Runtime, search: str) -> dict[str, Any] | None:
-    """None if the dataset was deleted, or is not the version's own, as can be after an import."""
-    service, spec = call.service, runtime.version.spec
+@router.get("/featurizers/{ref}/heatmap")
+async def training_heatmap_part(ref: str, call: ThisCall, feature: str = "") -> Response:
+    """The page asks for this once it is up, since reading the dataset can take a while."""
+    entry, loaded = await call.resolve(ref)
+    service, runtime, spec = call.service, loaded.runtime, loaded.runtime.version.spec
     options = RowOptions(carry=() if spec.target is None else (spec.target,))
     try:
         table = await service.open_dataset(entry.dataset or "", spec)
-        rows = await service.compute(runtime.reader.open, table, options, service.limits)
-        return await service.compute(heatmap_view, runtime, rows, search)
-    except (Problem, FeaturizerError):
-        return None
+    except Problem:  # it was deleted, or the version was imported
+        return render("heatmap.html")
+    rows = await service.compute(runtime.reader.open, table, options, service.limits)
+    heatmap = await service.compute(heatmap_view, runtime, rows, feature)
+    return render("heatmap.html", heatmap=heatmap, source="the training data")
 
 
 @router.post("/featurizers/{ref}/heatmap")
@@ -88,7 +88,7 @@ async def diff_page(ref: str, call: ThisCall, request: Request, against: str = "
 
 def _diff(sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping[str, str]) -> Response:
     (other, before), (entry, after) = sides
-    diff = diff_versions(before, after)
+    diff = recent((other.id, entry.id), lambda: diff_versions(before, after))
     outputs = [(kind, name) for key, kind in _KINDS_OF_DIFFERENCE.items() for name in diff["outputs"][key]]
 
     def changes(key: str, learned: bool) -> Listing:

@@ -1,14 +1,17 @@
 """What the page of a version shows, worked out from the version alone."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from heapq import nlargest
+from operator import itemgetter
 from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
+import orjson
 
 from featurizers.analysis.profile import ColumnProfile
-from featurizers.formats.dates import date_label
 from featurizers.formats.rows import OpenRows
+from featurizers.labels import number_label
 from featurizers.notices import Report
 from featurizers.pipeline.plan import take_frame
 from featurizers.runtime import Runtime
@@ -17,10 +20,11 @@ from featurizers.step import Feature
 from featurizers.table import Input
 from featurizers.version import Version
 
+from ..figures import figure, span
 from . import charts
 from .listing import Listing
 
-_COLUMNS_A_PAGE = 12
+_COLUMNS_A_PAGE = 15
 _FEATURES_A_PAGE = 100
 _CLASSES_A_PAGE = 6
 _FEATURES_A_CLASS = 10
@@ -30,7 +34,7 @@ _HEATMAP_ROWS = 60
 _HEATMAP_FEATURES = 30
 _HEATMAP_CELLS = 1 << 22
 _MARKS = ("edges", "lower", "upper", "threshold")
-_CHARTED = {"counts", "class_counts", "means", "documents", "has_missing", "rare_levels"}
+_CHARTED = {"counts", "class_counts", "means", "documents", "idf", "has_missing", "rare_levels"}
 _NOT_LEARNED = {
     "name",
     "kind",
@@ -62,10 +66,16 @@ def version_view(runtime: Runtime, query: Mapping[str, str]) -> dict[str, Any]:
         "cards": [_card(version, learned, *pair) for pair in columns.shown],
         "selections": [_selection(step, query) for step in learned if step["kind"] == "fmax"],
         "features": Listing.of(numbered, query, "feature", _FEATURES_A_PAGE, lambda pair: pair[1]),
-        "fields": [(column, example[column.name]) for column, _ in asked],
+        "fields": [(column, _as_typed(example[column.name])) for column, _ in asked],
         "transform_options": "?absent=missing" if len(asked) < len(pairs) else "",
         "heatmap_query": urlencode({"feature": query.get("feature", "")}),
     }
+
+
+def _as_typed(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return number_label(value) if isinstance(value, float) else orjson.dumps(value).decode()
 
 
 def _steps(version: Version, learned: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -97,19 +107,24 @@ def _card(
         has_bins = {"edges", "counts"} <= found.keys() and len(found["edges"]) <= charts.MOST_MARKS
         if has_bins and ("class_counts" in found or not as_read):
             strips.append((step["name"], as_read, charts.bins_chart(found, step.get("labels", []))))
-        shown = {key: value for key, value in found.items() if key not in _CHARTED and value not in ([], {})}
+        shown = {key: value for key, value in found.items() if key not in _CHARTED and _says_something(value)}
+        if "documents" in found:  # in the order of the alphabet, the first terms would all be numbers
+            commonest = np.argsort(np.negative(found["documents"]), kind="stable").tolist()
+            shown["terms"] = [found["terms"][at] for at in commonest]
         lines.append((step["name"], shown))
-    is_date = column.type == "datetime"
-    span = [date_label(each) if is_date else each for each in (profile.min, profile.max) if each is not None]
-    chart = charts.training_chart(profile, is_date, marks)
+    chart = charts.training_chart(profile, column.type, marks)
     return {
         "column": column,
         "profile": profile,
-        "span": span,
+        "span": span(column.type, profile.min, profile.max),
         "chart": chart,
         "lines": lines,
         "strips": strips,
     }
+
+
+def _says_something(value: Any) -> bool:
+    return value is not False and value not in ([], {}, None)
 
 
 def _is_as_read(version: Version, feature: Feature | None) -> bool:
@@ -127,15 +142,20 @@ def _selection(step: Mapping[str, Any], query: Mapping[str, str]) -> dict[str, A
     """An F-max step: the best features of each class, and how alike the classes are."""
     classes = Listing.of(list(step["classes"]), query, f"{step['name']}_class", _CLASSES_A_PAGE)
     wanted = query.get("feature", "").strip().casefold()
-    tables = []
+    order = "contrast" if query.get("order") == "contrast" else "f_measure"
+    most, tables = _FEATURES_A_PAGE if classes.search else _FEATURES_A_CLASS, []
     for label in classes.shown:
-        matching = [each for each in step["classes"][label] if wanted in each["feature"].casefold()]
-        tables.append((label, len(step["classes"][label]), matching[:_FEATURES_A_CLASS]))
-    chart, similarity = None, step["class_similarity"]
-    if similarity is not None and (labels := classes.found[:_COMPARED_CLASSES]):
+        matching = (each for each in step["classes"][label] if wanted in each["feature"].casefold())
+        tables.append((label, len(step["classes"][label]), nlargest(most, matching, key=itemgetter(order))))
+    selection = {"name": step["name"], "classes": classes, "tables": tables, "order": order}
+    similarity, labels = step["class_similarity"], list(step["classes"])[:_COMPARED_CLASSES]
+    if similarity is not None:
         values = np.array([[similarity[one][other] for other in labels] for one in labels], dtype=float)
-        chart = charts.matrix_chart(labels, values.round(2), values)
-    return {"name": step["name"], "classes": classes, "tables": tables, "similarity": chart}
+        # Common words can make all classes much alike, so the shades start at the least similar pair.
+        least = float(np.fmin.reduce(values, axis=None))
+        shades = (values - least) / (1 - least or 1)
+        selection.update(similarity=charts.matrix_chart(labels, values.round(2), shades), least=least)
+    return selection
 
 
 def heatmap_view(runtime: Runtime, rows: OpenRows, search: str) -> dict[str, Any]:
@@ -147,15 +167,17 @@ def heatmap_view(runtime: Runtime, rows: OpenRows, search: str) -> dict[str, Any
         return {"chart": None}
     count = min(frame.rows, _HEATMAP_ROWS, max(_HEATMAP_CELLS // len(names), 2))
     chosen = np.linspace(0, frame.rows - 1, count).round().astype(np.intp)
-    labels = [f"row {row}" for row in chosen.tolist()]
+    labels = []
     for column in carried.values():
         classes = column.take(chosen).to_pylist()
         order = sorted(range(count), key=lambda at: (classes[at] is None, classes[at]))
-        chosen, labels = chosen[order], [f"{classes[at]}, {labels[at]}" for at in order]
+        chosen, labels = chosen[order], [figure(classes[at]) for at in order]
     features = runtime.plan.run(take_frame(frame, chosen), Report())[:, matching]
     values = features.toarray() if runtime.plan.sparse else features
     # A word that few of these rows have would be a blank line.
     variety = np.minimum((values != values.min(axis=0)).sum(axis=0), count // 2)
     shown = np.sort(np.argsort(-variety, kind="stable")[:_HEATMAP_FEATURES])
-    chart = charts.rows_chart(labels, [names[at] for at in matching[shown]], values[:, shown])
+    chart = charts.rows_chart(
+        chosen.tolist(), labels, [names[at] for at in matching[shown]], values[:, shown]
+    )
     return {"chart": chart, "row_count": count, "shown": len(shown), "matching": len(matching)}

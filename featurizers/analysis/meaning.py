@@ -12,7 +12,7 @@ from ..pipeline.operation import Operation
 from ..step import ColumnStep, Feature, Inputs, Output
 from ..table import Input
 from ..version import Version
-from .trials import Part, Swaps, equal_values, try_across_columns, try_one_column
+from .trials import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
 
 # No swaps: the feature is the same. Some: it differs only where those old values became those new ones, as
 # after a changed fill for gaps. Knowing which lets a later step show that the difference ends there.
@@ -40,6 +40,7 @@ class _Tracer:
         self._inputs = old.inputs, new.inputs
         self._operations = old.operations, new.operations
         self._options = {each: _options(each) for operations in self._operations for each in operations}
+        self._plain_results: dict[Operation, list[Any]] = {}
         self._compared: dict[tuple[_Source, _Source], dict[Any, Verdict] | None] = {}
 
     def verdict(self, old: Feature, new: Feature) -> Verdict:
@@ -51,12 +52,23 @@ class _Tracer:
             return "changed"
         old_source, old_key = _source_of(old, self._operations[0][old_number])
         new_source, new_key = _source_of(new, self._operations[1][new_number])
-        if old_key != new_key:
+        if old_key != new_key or self._plainly_differ(old_source, old, new_source, new):
             return "changed"
         if (pair := (old_source, new_source)) not in self._compared:
             self._compared[pair] = self._compare(self._part(old_source), self._part(new_source))
         verdicts = self._compared[pair]
         return SAME if verdicts is None else verdicts.get(new_key, "changed")
+
+    def _plainly_differ(self, old_source: _Source, old: Feature, new_source: _Source, new: Feature) -> bool:
+        """A short cut for wide tables: one run of each whole operation shows most refitted scalers."""
+        results = []
+        for (operation, column), feature in ((old_source, old), (new_source, new)):
+            if column is None or not operation.inputs.form == feature.register[1] == "dense":
+                return False
+            if operation not in self._plain_results:
+                self._plain_results[operation] = try_plain_numbers(self._part(_Source(operation, None)))
+            results.append(self._plain_results[operation][feature.position])
+        return bool(results[0] != results[1])
 
     def _compare(self, old: Part, new: Part) -> dict[Any, Verdict] | None:
         """A verdict for each output that may be unchanged, or None if all are the same."""

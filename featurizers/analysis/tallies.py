@@ -90,12 +90,18 @@ class _Binned:
 
 class _Numbers(Tally):
     below = above = outside = 0
+    low, high = math.inf, -math.inf
 
     def add(self, block: Block) -> None:
         values = block[0]
         finite = np.isfinite(values)
         self._count(~finite, value=values)
+        self._widen(values, finite)
         self._count_beyond(finite & (values < self.profile.min), finite & (values > self.profile.max))
+
+    def _widen(self, values: Floats, finite: Any) -> None:
+        self.low = float(values.min(initial=self.low, where=finite))
+        self.high = float(values.max(initial=self.high, where=finite))
 
     def _count_beyond(self, below: Any, above: Any) -> None:
         self.below += int(np.count_nonzero(below))
@@ -108,7 +114,13 @@ class _Numbers(Tally):
 
     def finding(self) -> Finding:
         found, (trained, sent) = super().finding(), self._with_values()
-        found.figures["out_of_range_rate"] = self.outside / self.rows
+        found.figures.update(
+            out_of_range_rate=self.outside / self.rows,
+            min=self.low if self.low <= self.high else None,
+            max=self.high if self.low <= self.high else None,
+            training_min=self.profile.min,
+            training_max=self.profile.max,
+        )
         found.p_values["out_of_range"] = rose([0, 0], trained, [self.below, self.above], sent)
         return found
 
@@ -119,6 +131,7 @@ class _Vectors(_Numbers):
         values, row_of, _ = vector_numbers(block)
         finite = np.isfinite(values)
         gaps[row_of[~finite]] = True
+        self._widen(values, finite)
         self._count(gaps, **vector_measures(block))
         below, above = (
             np.bincount(row_of[finite & beyond], minlength=len(gaps)).astype(bool)

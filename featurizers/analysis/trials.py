@@ -71,6 +71,12 @@ class Part:
         return {form: workspace[0, form] for form in self._operation.computed}
 
 
+def try_plain_numbers(part: Part) -> list[Any]:
+    """What each dense output gives when all inputs have the same few values, with infinity for missing."""
+    outputs = part.run(np.tile(_PLAIN_NUMBERS[1:7], (len(part.inputs), 1)))["dense"]
+    return list(np.where(outputs != outputs, np.inf, outputs).tolist())
+
+
 def try_one_column(old: Part, new: Part, swaps: Swaps) -> dict[Key, Swaps]:
     """The outputs that agree on every ordinary value, each with what it gives for a gap or a swap, if that
     differs."""

@@ -43,6 +43,7 @@ def test_a_changed_unit_a_new_category_and_new_gaps_are_found_and_nothing_else(t
     assert (report["rows"], report["drifted"]) == (rows, ["normal1", "normal4", "few"])
     unit, gaps, category = (report["columns"][name] for name in report["drifted"])
     assert "out_of_range" in unit["reasons"] and unit["out_of_range_rate"] > 0.8
+    assert (unit["min"], unit["max"]) == (batch["normal1"].min(), batch["normal1"].max())
     assert (gaps["reasons"], gaps["missing_rate"], gaps["training_missing_rate"]) == (["missing"], 0.25, 0)
     assert "unseen" in category["reasons"]
     assert (category["unseen_rate"], category["unseen_examples"]) == (0.25, ["brand new"])

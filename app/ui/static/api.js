@@ -7,7 +7,8 @@ export class Problem extends Error {
   }
 }
 
-async function send(path, { json, headers = {}, ...options } = {}) {
+async function send(path, { json, ...options } = {}) {
+  const headers = { Accept: "application/json", ...options.headers };
   if (json !== undefined) {
     headers["Content-Type"] = "application/json";
     options.body = JSON.stringify(json);

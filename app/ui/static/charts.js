@@ -13,10 +13,9 @@ const sum = (values) => values.reduce((total, each) => total + each, 0);
 const color = (at) => COLORS[at % COLORS.length];
 
 /** An axis of names. They are placed by position, or Plotly would merge repeats and take some for dates. */
-function namedAxis(labels) {
-  const every = Math.ceil(labels.length / MOST_TICKS);
-  const tickvals = [...labels.keys()].filter((at) => at % every === 0);
-  return { tickvals, ticktext: tickvals.map((at) => short(labels[at])), showgrid: false };
+function namedAxis(labels, ticks = [...labels.entries()], most = MOST_TICKS) {
+  const shown = ticks.filter((_, at) => at % Math.ceil(ticks.length / most) === 0);
+  return { tickvals: shown.map(([at]) => at), ticktext: shown.map(([, text]) => short(text)), showgrid: false };
 }
 
 function histogram({ edges, series, marks, dates }) {
@@ -35,8 +34,9 @@ function histogram({ edges, series, marks, dates }) {
       name,
       x: bars.map((at) => place(centre(at))),
       y: shares,
-      width: place(step) * 0.92,
-      marker: { color: color(index), opacity: series.length > 1 ? 0.65 : 0.8, pattern: { shape, size: 5 } },
+      // A batch stands narrow and solid in front of the training bars.
+      width: place(step) * (index ? 0.45 : 0.92),
+      marker: { color: color(index), opacity: [series.length > 1 ? 0.5 : 0.8, 1][index], pattern: { shape, size: 5 } },
       hovertext: bars.map((at, bar) => `${name}, ${spans[at]}: ${percent(shares[bar])}`),
     };
   });
@@ -46,18 +46,18 @@ function histogram({ edges, series, marks, dates }) {
 }
 
 /** Each series as shares of itself, side by side; or `stacked`, as shares of each label's total. */
-function bars({ labels, series, stacked }) {
+function bars({ labels, ticks, series, stacked }) {
   const totals = labels.map((_, at) => sum(series.map((each) => each.counts[at])));
   const traces = series.map(({ name, counts }, index) => {
     const shares = counts.map((count, at) => count / ((stacked ? totals[at] : sum(counts)) || 1));
     const hovertext = labels.map((label, at) => `${safe(name)}, ${safe(label)}: ${percent(shares[at])} (${counts[at]})`);
     return { type: "bar", name: short(name), y: shares, hovertext, marker: { color: color(index), opacity: 0.8 } };
   });
-  return [traces, { barmode: stacked ? "stack" : "group", xaxis: namedAxis(labels), yaxis: { tickformat: ".0%" } }];
+  return [traces, { barmode: stacked ? "stack" : "group", xaxis: namedAxis(labels, ticks, ticks ? 6 : MOST_TICKS), yaxis: { tickformat: ".0%" } }];
 }
 
 /** `shades` run from 0 to 1. `values` are what hovering shows, and `written` puts them in the cells too. */
-function heatmap({ columns, rows, shades, values, gray, written, titles = [] }) {
+function heatmap({ columns, ticks, rows, shades, values, gray, written, titles = [] }) {
   const gap = Math.max(columns.length, rows.length) > 80 ? 0 : 1;
   const trace = {
     type: "heatmap",
@@ -72,7 +72,7 @@ function heatmap({ columns, rows, shades, values, gray, written, titles = [] }) 
     ...(written && { text: values.map((row) => row.map(number)), texttemplate: "%{text}" }),
   };
   const [across, down] = titles.map((text) => ({ text, standoff: 8 }));
-  return [[trace], { xaxis: { ...namedAxis(columns), title: across }, yaxis: { ...namedAxis(rows), title: down, autorange: "reversed" } }];
+  return [[trace], { xaxis: { ...namedAxis(columns, ticks), title: across }, yaxis: { ...namedAxis(rows), title: down, autorange: "reversed" } }];
 }
 
 let loading;
@@ -89,7 +89,7 @@ function plotly() {
 
 export async function chart(target, description) {
   const [traces, { xaxis, yaxis, ...rest }] = { histogram, bars, heatmap }[description.kind](description);
-  const axis = { automargin: true, fixedrange: true, zeroline: false, gridcolor: GRID };
+  const axis = { automargin: true, fixedrange: true, zeroline: false, ticklabeloverflow: "allow", gridcolor: GRID };
   const layout = {
     margin: { t: 4, r: 4, b: 4, l: 4 },
     font: { family: getComputedStyle(target).fontFamily, size: 11, color: MUTED },

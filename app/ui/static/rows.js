@@ -1,21 +1,25 @@
 // Sending rows to a version: one from a form, or a file whose result the service renders.
 
 import { call, callJson } from "./api.js";
-import { element, note, onFile, onSubmit, progressBar } from "./dom.js";
+import { attempt, element, note, onFile, onSubmit, progressBar } from "./dom.js";
 
 const SHOWN_FEATURES = 500;
 
-export function sendRows(widget, { to }) {
-  onFile(widget, async (file, show) => {
-    const result = widget.querySelector("[data-result]");
-    show(progressBar(`Reading ${file.name}`));
+/** With `preload`, the same address first gives the result for the training rows. */
+export function sendRows(widget, { to, preload }) {
+  const result = widget.querySelector("[data-result]");
+
+  async function display(caption, request, show) {
+    show(progressBar(caption));
     result.querySelectorAll(".js-plotly-plot").forEach((chart) => window.Plotly.purge(chart));
     result.replaceChildren();
-    const rendered = await (await call(to, { method: "POST", body: file })).text();
-    result.innerHTML = rendered; // the service's templates have escaped it
+    result.innerHTML = await (await call(to, request)).text(); // the service's templates have escaped it
     result.dispatchEvent(new Event("rendered", { bubbles: true }));
     show();
-  });
+  }
+
+  onFile(widget, (file, show) => display(`Reading ${file.name}`, { method: "POST", body: file }, show));
+  if (preload) attempt(widget, (show) => display("Reading the training data", {}, show));
 }
 
 /** What is not valid JSON for its type goes as text, and the service reads it or says what is wrong. */
@@ -53,7 +57,7 @@ export function tryRow(form, { route, sparse, keyed }) {
   const [command, result, copy] = ["pre", "[data-result]", "[data-copy]"].map((each) => form.querySelector(each));
   const update = () => {
     command.textContent = curl(route, body(), keyed);
-    copy.textContent = "Copy";
+    copy.textContent = "Copy the command";
   };
   form.addEventListener("input", update);
   update();

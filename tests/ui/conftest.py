@@ -1,0 +1,45 @@
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.postgres import unavailable
+
+# Without these, Chromium calls its maker's servers at every start.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="module")
+def open_page():
+    """`with open_page(url) as page`. Leaving it fails on a console error or a request to anywhere else."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        unavailable("Chromium is not on PATH. On Debian: apt-get install chromium")
+    expect.set_options(timeout=60_000)
+
+    @contextmanager
+    def opened(url, refusals=(), **options):
+        with browser.new_context(base_url=url, **options) as context:
+            page, errors, requests = context.new_page(), [], []
+            page.set_default_timeout(60_000)
+            page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("dialog", lambda dialog: dialog.accept())
+            yield page
+            # Chromium logs each refused call, so a test says which statuses it provokes.
+            assert [each for each in errors if not any(f"status of {n} " in each for n in refusals)] == []
+            assert [each for each in requests if not each.startswith((f"{url}/", "data:"))] == []
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield opened
+        browser.close()

@@ -1,0 +1,141 @@
+"""What the pages hold, without a browser."""
+
+import html
+import json
+import re
+
+import pytest
+
+from tests.support.server import EXAMPLES, unique
+
+
+def fit(server, name, **spec):
+    return server.http.post(f"/v1/featurizers/{name}/fit", json=spec).raise_for_status().json()
+
+
+def page(server, path, status=200, **query):
+    reply = server.http.get(f"/ui{path}", params=query)
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "text/html; charset=utf-8")
+    assert "default-src 'none'" in reply.headers["content-security-policy"]
+    assert "unsafe" not in reply.headers["content-security-policy"]
+    return reply.text
+
+
+def charts(text):
+    return [
+        json.loads(html.unescape(each)) for each in re.findall('data-widget="chart" data-with="(.*?)"', text)
+    ]
+
+
+def words(text):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", text)).split())
+
+
+@pytest.fixture(scope="module")
+def customers(server):
+    content = (EXAMPLES / "customers.csv").read_bytes()
+    return server.http.post("/v1/datasets", content=content).raise_for_status().json()["id"]
+
+
+def test_the_example_is_the_wine_file(server):
+    assert server.http.get("/ui/example.csv").text == (EXAMPLES / "wine.csv").read_text()
+
+
+def test_the_suggested_spec_fits_what_a_fit_without_steps_does(server, customers):
+    text = page(server, f"/datasets/{customers}", target="outcome")
+    spec = html.unescape(re.search("<textarea.*?>(.*)</textarea>", text, re.S)[1])
+    name, form = unique(), {"dataset": (None, customers), "spec": (None, spec)}
+    from_page = server.http.post(f"/v1/featurizers/{name}/fit", files=form).raise_for_status().json()
+    from_api = server.http.get(f"/v1/datasets/{customers}/spec", params={"target": "outcome"}).json()["spec"]
+    left_to_it = fit(server, name, dataset=customers, target="outcome")
+    assert (
+        from_page["fingerprint"] == fit(server, name, **from_api)["fingerprint"] == left_to_it["fingerprint"]
+    )
+    assert len(charts(page(server, f"/featurizers/{name}@1"))) == len(left_to_it["inputs"])
+    (heatmap,) = charts(page(server, f"/featurizers/{name}@1/heatmap"))
+    assert [label for _, label in heatmap["ticks"]] == ["leaves", "pauses", "stays"]
+
+
+def test_edges_are_drawn_on_a_histogram_only_in_its_own_units(server):
+    name, rows = unique(), [{"a": value, "b": value} for value in (0.5, 8.5, None)]
+    steps = [{"kind": "impute"}, {"kind": "standardize", "columns": ["b"]}, {"kind": "bin_width", "bins": 2}]
+    fit(server, name, rows=rows, steps=steps)
+    a, b, bins_of_b = charts(page(server, f"/featurizers/{name}@1"))
+    assert (a["marks"], b["marks"], bins_of_b["kind"]) == ([4.5], [], "bars")
+
+
+def test_30000_features_are_paged_and_searched(server):
+    name, terms = unique(), [f"w{number:05}" for number in range(30_000)]
+    steps = [{"kind": "tfidf", "columns": ["t"]}]
+    rows = [{"t": " ".join(terms[start::10])} for start in range(10)]
+    for training in (rows, rows + rows[:5]):
+        fit(server, name, rows=training, steps=steps)
+    for path in (f"/featurizers/{name}@2", f"/featurizers/{name}@2/diff"):
+        first = page(server, path)
+        assert len(first) < 100_000
+        assert "1–100 of 30,000" in first and ">t:w00099<" in first and ">t:w29999<" not in first
+        assert ">t:w29999<" in page(server, path, feature_page="9999")
+        assert "1–10 of 10" in page(server, path, feature="W1234", feature_page="x")
+        assert "No features match “<b>”" in words(page(server, path, feature="<b>"))
+
+
+def test_a_version_outlives_its_dataset_and_takes_other_rows(server):
+    name, rows = unique(), [{"x": 0.5}, {"x": 2.0}, {"x": 6.5}]
+    server.http.delete(f"/v1/datasets/{fit(server, name, rows=rows)['dataset']}").raise_for_status()
+    assert "dataset is not on this service" in page(server, f"/featurizers/{name}@1/heatmap")
+    (heatmap,) = charts(server.http.post(f"/ui/featurizers/{name}@1/heatmap", json=rows).text)
+    assert (heatmap["rows"], heatmap["shades"]) == (["x"], [[0, 0.2, 1]])
+    assert "Nothing to compare with" in page(server, f"/featurizers/{name}@1/diff")
+
+
+def test_two_versions_side_by_side(server):
+    name = unique()
+    for top in (8.5, 8.5, 9.5):
+        fit(server, name, rows=[{"<x>": 0.5}, {"<x>": top}], steps=[{"kind": "bin_width", "bins": 2}])
+    assert "identical" in page(server, f"/featurizers/{name}@2/diff")
+    text = page(server, f"/featurizers/{name}@3/diff", against=f"{name}@1")
+    assert "Same name, another meaning <x>" in words(text) and "bin_width: <x> edges 4.5 5" in words(text)
+    assert "<x>" not in text
+
+
+@pytest.mark.parametrize("target", ["outcome", "height"])
+def test_an_evaluation_shows_its_measures_matrices_and_failures(server, customers, target):
+    candidates = {
+        "<good>": {"steps": [{"kind": "standardize", "columns": ["visits"]}]},
+        "broken": {"steps": [{"kind": "standardize", "columns": ["city"]}]},
+    }
+    asked = {"dataset": customers, "target": target, "candidates": candidates, "folds": 2}
+    evaluation = server.http.post("/v1/evaluations", json=asked).raise_for_status().json()
+    good, text = evaluation["results"][0], page(server, f"/evaluations/{evaluation['id']}")
+    assert evaluation["id"] in page(server, "/evaluations")
+    assert "is a category column" in text and "<good>" not in text
+    if target == "outcome":
+        assert f"{good['macro_f1']:.3f}" in text
+        assert [each["values"] for each in charts(text)] == [good["confusion"]["matrix"]]
+    else:
+        assert f"{good['rmse']:.4g}" in text and not charts(text)
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/featurizers/nobody@1", 404, "no featurizer named 'nobody'"),
+        ("/featurizers/nobody", 404, "no featurizer named 'nobody'"),
+        ("/featurizers/<b>@1/drift", 422, "'<b>' is not a valid featurizer name"),
+        ("/featurizers/a%00b", 422, "is not a valid featurizer name"),
+        ("/datasets/1", 404, "no dataset"),
+        ("/evaluations/1", 404, "no evaluation"),
+        ("/static/..%2fassets.py", 404, "no such page"),
+    ],
+)
+def test_a_refusal_is_a_page(server, path, status, said):
+    assert said in words(page(server, path, status))
+
+
+def test_plotly_comes_from_its_wheel_and_is_fetched_once(server):
+    reply = server.http.get("/ui/static/plotly.js")
+    assert "plotly.js v" in reply.text[:1000]
+    assert (
+        server.http.get("/ui/static/plotly.js", headers={"if-none-match": reply.headers["etag"]}).status_code
+        == 304
+    )

@@ -211,13 +211,14 @@ def _flat(name: str, data: Any, dimensions: int) -> list[Any]:
     """The protocol lets `data` be flat, or nested as the shape is."""
     if not isinstance(data, list):
         raise _wrong(name, "needs a list as `data`, or the parameter binary_data_size")
+    cells: list[Any] = data
     for _ in range(dimensions - 1):
-        if not (data and isinstance(data[0], list)):
+        if not (cells and isinstance(cells[0], list)):
             break
-        if not all(isinstance(row, list) and len(row) == len(data[0]) for row in data):
+        if not all(isinstance(row, list) and len(row) == len(cells[0]) for row in cells):
             raise _wrong(name, 'has rows of unequal length. Send such lists as BYTES: "[1, 2]"')
-        data = [cell for row in data for cell in row]
-    return data
+        cells = [cell for row in cells for cell in row]
+    return cells
 
 
 def _from_bytes(name: str, raw: memoryview, datatype: str) -> Any:

@@ -35,6 +35,8 @@ _SHOWN_FAULTS = 5
 _SHOWN_ROWS = 5
 _PIPE_WIDTH = 10_000  # a table that goes to a pipe is not folded
 
+_signalled: list[int] = []
+
 
 def console(errors: bool = False) -> Console:
     is_terminal = (sys.stderr if errors else sys.stdout).isatty()
@@ -101,10 +103,14 @@ def progress_bar(shown: bool = True) -> Iterator[Callable[[float, str], None]]:
         disable=not (shown and screen.is_terminal),
     ) as bar:
         task = bar.add_task("Starting", total=None)
-        # Rich stops the clock of a task that is complete, and one stage's end is not the end of the work.
-        yield lambda share, doing: bar.update(
-            task, total=1, completed=min(share, 0.994), description=plain(doing).plain
-        )
+
+        def advance(share: float, doing: str) -> None:
+            if _signalled:  # pyarrow swallows an exception that comes while it imports pandas
+                sys.exit(128 + _signalled[0])
+            # Rich stops the clock of a complete task, and one stage's end is not the end of the work.
+            bar.update(task, total=1, completed=min(share, 0.994), description=plain(doing).plain)
+
+        yield advance
 
 
 def friendly(command: Callable[P, None]) -> Callable[P, None]:
@@ -112,10 +118,8 @@ def friendly(command: Callable[P, None]) -> Callable[P, None]:
 
     @wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        # As on Ctrl-C, partial outputs and temporary datasets are removed on the way out.
-        earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         try:
-            with warnings.catch_warnings(action="ignore", category=FeaturizerWarning):
+            with _exit_on_signals(), warnings.catch_warnings(action="ignore", category=FeaturizerWarning):
                 return command(*args, **kwargs)
         except FeaturizerError as error:
             _complain(f"Error ({error.code})", "red", error.detail)
@@ -130,11 +134,27 @@ def friendly(command: Callable[P, None]) -> Callable[P, None]:
             )
         except MemoryError:
             _complain("Error", "red", "There is not enough memory for this. Use fewer rows or features.")
-        finally:
-            signal.signal(signal.SIGTERM, earlier)
         raise typer.Exit(1)
 
     return guarded
+
+
+@contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """An exception, unlike a signal's own effect, removes partial outputs and temporary datasets on its way."""
+
+    def stop(number: int, frame: object) -> None:
+        _signalled.append(number)
+        sys.exit(128 + number)
+
+    heeded = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) != signal.SIG_IGN]
+    earlier = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
+    finally:
+        _signalled.clear()
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def _complain(label: str, style: str, detail: str) -> None:

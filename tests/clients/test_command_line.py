@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from featurizers_server.cli import app
 from typer.testing import CliRunner
 
 import featurizers
+from featurizers.runtime import Runtime
 from featurizers.steps import kind_names
 from tests.support.server import COMMAND, free_port, unique
 from tests.support.tables import EXAMPLES, assert_same_bits
@@ -110,6 +112,21 @@ def test_a_late_error_leaves_the_old_output_and_nothing_else():
     assert "row 150000" in run("transform v.safetensors late.csv -o out.csv", 1).stderr
     run("fit late.csv -s spec.yaml -o out.csv", 1)
     assert (set(Path().iterdir()), Path("out.csv").read_text()) == (before, "old")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_output_even_if_a_library_swallows_its_exception(monkeypatch, number):
+    stream = Runtime.stream
+
+    def signalled(*arguments):
+        with contextlib.suppress(SystemExit):
+            signal.getsignal(number)(number, None)
+        return stream(*arguments)
+
+    monkeypatch.setattr(Runtime, "stream", signalled)
+    before = set(Path().iterdir())
+    run("transform v.safetensors wine.csv -o out.csv", 128 + number)
+    assert set(Path().iterdir()) == before
 
 
 @pytest.mark.parametrize(

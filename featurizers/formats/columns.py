@@ -11,7 +11,7 @@ from ..errors import Fault, InvalidData, TooLarge
 from ..labels import numbers_as_strings
 from .cells import NAN, BadCell, CellReader, shown
 from .dates import date_label
-from .raw import Column, Typed, is_sparse
+from .raw import Column, Typed, is_sparse, is_text
 
 _STRING_TYPES = frozenset({str, type(None)})
 _FEW_ROWS = 16
@@ -59,7 +59,7 @@ def _shortcut(column: Column, reader: CellReader) -> Floats | None:
             return values
         flags = kind == "boolean" and column.type == "number" and not reader.marked_numbers
         return np.abs(values) if flags and np.isin(values, (0, 1)).all() else None
-    if not hasattr(column, "distinct") or len(reader.markers) > len(reader.marked_numbers):
+    if not is_text(column) or len(reader.markers) > len(reader.marked_numbers):
         return None
     found: Floats | None = None
     if kind == "datetime":
@@ -119,7 +119,7 @@ def _read_cells(
 
 def _read_strings(column: Column, reader: CellReader) -> tuple[Strings, Invalid | None]:
     read_cell = reader.category if reader.column.type == "category" else reader.text
-    if hasattr(column, "distinct"):
+    if is_text(column):
         return column.read(read_cell, every_value=bool(reader.markers)), None
     if isinstance(column, Typed) and column.type == "number" and not reader.markers:
         return numbers_as_strings(column.values), None

@@ -32,6 +32,11 @@ def is_sparse(value: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(value))
 
 
+def is_text(column: Column) -> bool:
+    """Whether it is an `arrays.Text`, without importing pyarrow to find out."""
+    return hasattr(type(column), "distinct")
+
+
 def plain_numbers(cells: Raw) -> Floats | None:
     """A list of nothing but numbers and None as an array, if no integer loses digits."""
     types = set(map(type, cells))

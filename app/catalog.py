@@ -77,7 +77,8 @@ class Catalog:
     async def refresh(self) -> None:
         """Return once the copy is good for a request that arrived just now, or is known to be stale."""
         arrived = monotonic()
-        polling = self._poll()  # begun at half time, so that steady traffic never waits
+        polling = self._poll()  # begun before the copy runs out, so that steady traffic never waits
+        self.refresh_after = self._good_until
         while arrived >= self._good_until:
             patience = _PATIENCE_WHEN_AWAY if self.stale else _PATIENCE_SECONDS
             left = self._poll_began + patience - monotonic()
@@ -108,7 +109,7 @@ class Catalog:
             self._set_stale(True, type(error).__name__)
         else:
             self._set_stale(False)
-        self._good_until, self.refresh_after = began + FRESH_SECONDS, began + FRESH_SECONDS / 2
+        self._good_until, self.refresh_after = began + FRESH_SECONDS, began + FRESH_SECONDS * 0.7
 
     def _set_stale(self, stale: bool, cause: str | None = None) -> None:
         if stale != self.stale:

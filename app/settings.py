@@ -71,6 +71,13 @@ class Settings(BaseSettings, Limits):
         joined = value if isinstance(value, str) else ",".join(value)
         return [host.strip().lower() for host in joined.split(",") if host.strip()]
 
+    @field_validator("api_key")
+    @classmethod
+    def _not_blank(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and not key.get_secret_value().strip():
+            raise ValueError("the key is blank")
+        return key
+
     @field_validator("port", mode="before")
     @classmethod
     def _not_a_service_link(cls, value: Any) -> Any:

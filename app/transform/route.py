@@ -1,7 +1,7 @@
 """POST /v1/featurizers/{ref}/transform. A small request is answered without SQL, a thread or pydantic."""
 
 from functools import partial
-from time import perf_counter, thread_time
+from time import thread_time
 
 from starlette.responses import Response
 from starlette.types import Receive
@@ -33,12 +33,9 @@ async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Res
     check_expected(entry, options)
     body, content_type = await read_file(call, receive, "max_transform_bytes")
     try:
-        if not _is_quick(body, loaded):
-            return await service.compute(_answer_in_thread, call, loaded, options, body, content_type)
-        began = perf_counter()
-        reply = _answer(call, loaded, options, body, content_type)
-        loaded.seconds_per_byte = (perf_counter() - began) / len(body)
-        return reply
+        if _is_quick(body, loaded):
+            return _timed_answer(call, loaded, options, body, content_type)
+        return await service.compute(_timed_answer, call, loaded, options, body, content_type)
     except DatasetReference as reference:
         call.require("read")  # the reply can carry any of the dataset's columns
         table = await service.open_dataset(reference.dataset_id)
@@ -65,10 +62,10 @@ def _is_quick(body: bytes, loaded: Loaded) -> bool:
     )
 
 
-def _answer_in_thread(
+def _timed_answer(
     call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None
 ) -> Response:
-    began = thread_time()
+    began = thread_time()  # CPU time, so that a busy machine does not make a version look expensive
     reply = _answer(call, loaded, options, body, content_type)
     if 0 < len(body) <= INLINE_BYTES:
         loaded.seconds_per_byte = (thread_time() - began) / len(body)

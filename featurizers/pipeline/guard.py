@@ -24,6 +24,7 @@ class InputGuard:
         self._low = np.array([profile.min for profile in dense], dtype=np.float64).reshape(-1, 1)
         self._high = np.array([profile.max for profile in dense], dtype=np.float64).reshape(-1, 1)
         self._complete = np.array([not profile.missing for profile in dense], dtype=bool).reshape(-1, 1)
+        self._low_if_complete = np.where(self._complete, self._low, np.nan)
         self._complete_strings = [
             (index, profile.name)
             for index, (_, profile) in enumerate(by_form.get("strings", []))
@@ -47,9 +48,9 @@ class InputGuard:
 
     def _suspect(self, block: Floats) -> bool:
         if block.shape[1] <= _FEW_ROWS:
-            above, below = block >= self._low, block <= self._high
-            # A missing value fails both comparisons, and one out of range just one.
-            return bool(np.count_nonzero((above != below) | (self._complete > above)))
+            # Clip to the range and fill the gaps that training did not have: was anything changed?
+            mended = np.fmax(np.minimum(np.maximum(block, self._low), self._high), self._low_if_complete)
+            return mended.tobytes() != block.tobytes()
         least = np.minimum.reduce(block, axis=1, keepdims=True)
         gaps = least != least
         if gaps.any():

@@ -18,9 +18,13 @@ INPUTS = [
     Input(name="city", type="category", missing_markers=("none",)),
     Input(name="flag", type="boolean"),
     Input(name="größe (cm)", type="number", missing_markers=("n.v.",)),
+    Input(name="pair", type="vector", length=2),
     Input(name="note", type="text"),
+    Input(name="series", type="vector"),
+    Input(name="z", type="number"),
 ]
 CLEAN = {"when": "2025-03-01", "x": 1.5, "city": "Oslo", "flag": True, "größe (cm)": 2, "note": "a b"}
+CLEAN |= {"pair": [1, 2.5], "series": [3, None, 4], "z": -1}
 
 
 def outcome(inputs, source, fast):
@@ -31,12 +35,9 @@ def outcome(inputs, source, fast):
         ((frame, _),) = reader.open(source).batches(report)
     except FeaturizerError as error:
         return error.detail
-    return (
-        frame.dense.shape,
-        frame.dense.tobytes(),
-        [each.to_list() for each in frame.strings],
-        report.notices,
-    )
+    strings = [each.to_list() for each in frame.strings]
+    vectors = [(each.values.tobytes(), each.offsets.tolist()) for each in frame.vectors]
+    return frame.dense.shape, frame.dense.tobytes(), strings, vectors, report.notices
 
 
 def assert_both_agree(source, inputs=INPUTS):
@@ -46,8 +47,13 @@ def assert_both_agree(source, inputs=INPUTS):
 @pytest.mark.parametrize("rows", [1, 3, 40])
 @pytest.mark.parametrize("inputs", [INPUTS, INPUTS[1:2], INPUTS[2:3], INPUTS[1:3]])
 def test_clean_records_take_the_short_cut(rows, inputs):
-    records = [CLEAN | {"x": None, "extra": [1]}, *[CLEAN] * (rows - 1)]
-    for source in (records, json.dumps(records).encode(), json.dumps({"rows": records}).encode(), CLEAN):
+    records = [CLEAN | {"x": None, "pair": None}, *[CLEAN] * (rows - 1)]
+    if inputs is not INPUTS:
+        records = [
+            {key: cell for key, cell in each.items() if not isinstance(cell, list)} for each in records
+        ]
+    lone = [] if inputs is INPUTS else [CLEAN]
+    for source in (records, json.dumps(records).encode(), json.dumps({"rows": records}).encode(), *lone):
         assert isinstance(RowReader(inputs, {}).open(source), ReadRows)
         assert_both_agree(source, inputs)
 
@@ -56,7 +62,7 @@ numbers = st.none() | st.floats() | st.integers() | st.sampled_from([-0.0, 2**53
 words = st.sampled_from(
     ["Oslo", " Oslo ", "", "none", "NA", "1.0", "3.5", "yes", "e\u0301", "1/2/2025", "n.v."]
 )
-anything = numbers | words | st.booleans() | st.text(max_size=3) | st.lists(st.integers(), max_size=1)
+anything = numbers | words | st.booleans() | st.text(max_size=3) | st.lists(numbers | words, max_size=2)
 changes = st.dictionaries(st.sampled_from([*CLEAN, "X", " x", "extra"]), anything, max_size=2)
 
 
@@ -82,9 +88,9 @@ def test_any_records_are_read_alike(changed, repeats, absent):
         b"1" * 30,
         b"0.1e1",
         b'1, "x": 2',
-        b'1, "z": "\xff"',
+        b'1, "q": "\xff"',
     ]
-    + [b'1, "z": ' + b"[" * depth + b"]" * depth for depth in (29, 30, 31, 32, 5000)],
+    + [b'1, "q": ' + b"[" * depth + b"]" * depth for depth in (29, 30, 31, 32, 5000)],
 )
 def test_odd_json_is_read_alike(cell):
     for body in (b'[{"x": %s}]', b'{"rows": [{"x": %s}]}', b'{"rows": [{"x": %s}], "dataset": "d"}'):
@@ -94,3 +100,4 @@ def test_odd_json_is_read_alike(cell):
 def test_a_dict_of_columns_is_not_taken_for_a_record():
     assert_both_agree({"city": ["Oslo"]}, INPUTS[2:3])
     assert_both_agree({"city": np.array(["Oslo"]), "x": np.array([1.0])}, INPUTS[1:3])
+    assert_both_agree({"pair": [None, None]}, INPUTS[5:6])

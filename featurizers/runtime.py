@@ -48,6 +48,7 @@ class Runtime:
             "rows": version.rows,
             "inputs": [column.model_dump(mode="json") for column in version.inputs],
             "input_schema": self.input_schema(),
+            "matrix_width": version.read_as.get("width"),
             "features": self.feature_names,
             "unused_columns": version.unused_columns,
             "sparse": self.plan.sparse,

@@ -112,6 +112,7 @@ class Version(_VersionHead):
     )
     inputs: list[Input] = Field(description="The columns that a transform needs.")
     input_schema: dict[str, Any] = Field(description="The JSON Schema of one input row.")
+    matrix_width: int | None = Field(description="The number of columns, if the fit's had no names.")
     features: list[str]
     unused_columns: list[str]
     warnings: list[Notice]

@@ -20,6 +20,7 @@ class Signature(BaseModel):
     fingerprint: str
     inputs: list[Input]
     input_schema: dict[str, Any]
+    matrix_width: int | None
     features: list[str]
     sparse: bool
 

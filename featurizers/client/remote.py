@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -56,7 +56,7 @@ class _Remote:
             raise ValueError("`batch_rows` must be at least 1.")
         cells = sum(column.width for column in self._inputs) + (0 if self.sparse else self._width)
         most = min(_BATCH_CELLS // cells + 1, _MOST_SPARSE_ROWS if self.sparse else _BATCH_CELLS)
-        bodies = row_bodies(rows, self._inputs, batch_rows or most)
+        bodies = self._bodies(rows, batch_rows or most)
         blocks: list[Block] = []
         warnings: dict[Any, Notice] = {}
         done = 0
@@ -109,7 +109,7 @@ class _Remote:
     @operation
     def drift(self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error") -> Flow[Json]:
         """Compare rows, all in one request, with the training profile."""
-        body: Body = yield partial(next, row_bodies(rows, self._inputs, None))
+        body: Body = yield partial(next, self._bodies(rows, None))
         params, headers = {"absent": absent, "invalid": invalid}, {"Content-Type": body.content_type}
         return (yield from fetch(Call("POST", self._route("drift"), params, headers, body.content)))
 
@@ -121,6 +121,9 @@ class _Remote:
     def _inputs(self) -> list[Input]:
         # A newer service may say more about an input than this release knows.
         return [Input(name=each["name"], type=each["type"], length=each["length"]) for each in self.inputs]
+
+    def _bodies(self, rows: Any, most_rows: int | None) -> Iterator[Body]:
+        return row_bodies(rows, self._inputs, self.document["matrix_width"], most_rows)
 
     def _route(self, action: str) -> str:
         return route("featurizers", self.ref, action)

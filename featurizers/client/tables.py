@@ -51,13 +51,17 @@ def _plain(value: Any) -> Any:
     return {"python_type": type(value).__name__}
 
 
-def row_bodies(table: Any, inputs: Sequence[Input], most_rows: int | None) -> Iterator[Body]:
+def row_bodies(
+    table: Any, inputs: Sequence[Input], matrix_width: int | None, most_rows: int | None
+) -> Iterator[Body]:
     """At least one body; with `most_rows` None, exactly one. A file is never split."""
     if (file := _as_file(table)) is not None:
         yield file
         return
     table = list(table) if isinstance(table, Iterator) else table
-    source = open_source(table, Context(DEFAULT_OPTIONS, LIBRARY_LIMITS, inputs=inputs))
+    # A matrix gets its columns' names here, so only here can one of another width be refused.
+    trained = {} if matrix_width is None else {"width": matrix_width}
+    source = open_source(table, Context(DEFAULT_OPTIONS, LIBRARY_LIMITS, inputs=inputs, trained=trained))
     if isinstance(source, Records):
         records = [table] if isinstance(table, Mapping) else table
         for start in range(0, len(records) or 1, most_rows or len(records) or 1):
@@ -84,6 +88,12 @@ def upload_body(table: Any) -> Iterator[Body]:
         else:
             yield Body(b"".join(dump_json(record) + b"\n" for record in table), "application/x-ndjson")
         return
+    if "width" in source.read_as and not is_sparse(table):
+        rows = table if isinstance(table, list | tuple) else np.asanyarray(table).tolist()
+        # Without names, the version will know its width. A first row of strings would be taken for names.
+        if rows and not all(isinstance(cell, str) for cell in rows[0]):
+            yield Body(dump_json(rows), JSON)
+            return
     import pyarrow as pa
 
     with TemporaryDirectory(prefix="featurizers-") as folder, ExitStack() as stack:

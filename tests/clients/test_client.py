@@ -78,6 +78,32 @@ def test_matrices(client, make):
     assert_same_bits(client.import_version("matrix", local).transform(matrix), local.transform(matrix))
 
 
+def test_a_matrix_of_another_width_is_refused(client):
+    matrix = np.random.default_rng(0).random((6, 4))
+    remote = client.fit("narrow", matrix[:, :3], STANDARDIZE)
+    assert_same_bits(remote.transform(matrix[:, 1:]), remote.download().transform(matrix[:, 1:]))
+    with pytest.raises(featurizers.FeaturizerError, match="those at fit had 3"):
+        remote.transform(matrix)
+
+
+def test_pandas_own_types_are_fitted_and_sent_as_the_library_reads_them(client):
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None, 3, 4], dtype="Int64"),
+            "flag": pd.array([True, None, False, True], dtype="boolean"),
+            "grade": pd.Categorical([1, None, 2, 2]),
+            "when": pd.to_datetime(["2024-03-01 23:30", None, "2025-07-01 01:00", "2025-08-02 12:00"]),
+            "half": np.array([0.1, 0.2, np.nan, 7], dtype=np.float16),
+            7: np.array([0.1, 0.2, np.inf, 7], dtype=np.float32),
+        },
+        index=[9, 3, 3, 0],
+    )
+    frame["zoned"] = frame["when"].dt.tz_localize("Europe/Oslo")
+    local, remote = featurizers.fit(frame), client.fit("typed", frame)
+    assert remote.fingerprint == local.fingerprint
+    assert_same_bits(remote.transform(frame, batch_rows=1), local.transform(frame))
+
+
 def caught(transform, rows, **options):
     with pytest.warns(FeaturizerWarning) as raised:
         transform(rows, **options)

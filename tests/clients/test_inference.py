@@ -2,13 +2,18 @@
 
 import gzip
 import json
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
 import tritonclient.http as triton
+from featurizers_server.db.migrate import open_database
+from featurizers_server.main import create_app
+from featurizers_server.settings import Settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.testclient import TestClient
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 import featurizers
@@ -176,6 +181,24 @@ ANY_JSON = st.recursive(
 def test_no_value_in_any_field_gives_a_500(server, line, inner, outer, value):
     document = {"inputs": [x()], outer: value} if outer else {"inputs": [x(**{inner: value})]}
     assert send(server, line, document).status_code in (200, 400, 422)
+
+
+def test_a_small_request_stays_on_the_event_loop(tmp_path):
+    settings = Settings(data_dir=tmp_path, database_url=None)
+    open_database(settings)
+    gateway = create_app(settings)
+    hops = gateway.service.compute = AsyncMock(wraps=gateway.service.compute)
+    with TestClient(gateway, "http://localhost") as http:
+        http.post("/v1/featurizers/line/import", content=LINE.to_bytes()).raise_for_status()
+
+        def hops_for(rows):
+            hops.reset_mock()
+            document = {"inputs": [x(shape=[rows], data=[1] * rows)]}
+            http.post("/v2/models/line@1/infer", json=document).raise_for_status()
+            return hops.call_count
+
+        assert any(hops_for(1) == 0 for _ in range(50))  # once the version's speed is known
+        assert hops_for(30_000) > 0
 
 
 def test_keys_limits_and_metrics_are_those_of_v1(tmp_path):

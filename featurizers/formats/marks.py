@@ -18,7 +18,8 @@ class DecimalMarks:
         self._source, self._positions = source, positions
         trained, delimiter = source.context.trained, source.read_as.get("delimiter")
         self._trained = trained.get("decimal") if trained.get("delimiter") == delimiter else None
-        self._expects_point = self._trained == "." or (self._trained is None and delimiter != ";")
+        usual = self._trained == "." or (self._trained is None and delimiter != ";")
+        self._expects_point = usual and not source.shows_commas
         given = source.context.options.decimal
         self._marks: dict[int, str | None] | None = dict.fromkeys(positions, given) if given else None
         if source.context.keeps_every_row and (given == "." or (given is None and self._expects_point)):

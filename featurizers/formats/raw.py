@@ -43,7 +43,7 @@ def plain_numbers(cells: Raw) -> Floats | None:
     if not types <= NUMBER_TYPES:
         return None
     try:
-        values = np.array(cells, dtype=np.float64)
+        values = np.fromiter(cells, np.float64, len(cells))
     except OverflowError:
         return None
     return None if int in types and (np.abs(values) >= EXACT_INTEGERS).any() else values

@@ -50,6 +50,7 @@ CASES = {
     **{name: (data, CLEAN) for name, data in SAME_AS_CLEAN.items()},
     "quoted_line_break": ('x,c\n1,"a\nb"\n2,5" disk\n', {"x": [1, 2], "c": ["a\nb", '5" disk']}),
     "another_column_settles_the_mark": ("x;c;y\n1,234;Oslo;2,5\n", {"x": [1.234], "c": ["Oslo"]}),
+    "another_column_shows_thousands": ('x,y\n1.234,"2,5"\n', {"x": [1234]}),
     "one_column_with_a_gap": ("x\n1\n\n2\n\n", {"x": [1, None, 2]}),
     "one_column_with_decimal_commas": ("x\n1,5\n2\n", {"x": [1.5, 2]}),
     "one_column_under_a_title": ("Prices\n\nx\n1\n2\n", {"x": [1, 2]}),

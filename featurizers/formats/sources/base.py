@@ -75,6 +75,7 @@ class Position:
 class Source(ABC):
     rows: int | None = None  # if it is known before reading
     has_locale = False  # whether its numbers may have a decimal comma
+    shows_commas = False  # whether a number in its first rows has a comma
     categorical: Collection[str] = ()  # columns that the source itself calls categories
     plain_numbers: Collection[str] = ()  # a hint: these may be parsed straight to floats where they are plain
 

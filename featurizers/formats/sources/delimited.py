@@ -16,6 +16,7 @@ from pyarrow import csv
 from ...blocks import Bools, Ints
 from ...limits import MIB
 from ..arrays import matches, whole_array
+from ..numbers import parse_number
 from .base import Batch, Tabular
 from .content import TextContent, unreadable
 from .dialect import BadQuote, detect, split_rows
@@ -37,6 +38,8 @@ class Delimited(Tabular):
         super().__init__(text.context, {**read_as, "encoding": text.encoding}, header.names)
         self.warnings, self.position = text.warnings, text.content.position
         self.warnings += header.warnings(rows, text.context)
+        cells = (cell for row in rows for cell in row.cells if "," in cell)
+        self.shows_commas = any(parse_number(cell.strip()) for cell in cells)
         self._extent = 1 + max((at for at, name in enumerate(header.names) if name), default=0)
         self._widths = set(range(self._extent, len(header.names) + 1))
         self._width = len(header.names)

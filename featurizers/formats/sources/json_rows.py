@@ -42,12 +42,12 @@ def check_depth(text: bytes, limits: Limits) -> None:
 
 
 def _check_document(text: bytes, context: Context) -> None:
-    check_depth(text, context.limits)
     # As Python objects, a document of tiny values takes many times its size.
     if len(text) > 16 * MIB:
         parsed = 32 * text.count(b",") + 64 * (text.count(b"{") + text.count(b"["))
         if parsed > 1024 * MIB:
             context.check_document(parsed // 4, "With so many small values, the decoded JSON")
+    check_depth(text, context.limits)
 
 
 def open_json_body(body: bytes, context: Context) -> Source | None:

@@ -135,9 +135,6 @@ def report_cells(code: str, cells: Bools, columns: Sequence[str], report: Report
     """Warn once for each column that has a marked cell in this mask of (features, rows)."""
     features = np.flatnonzero(cells.any(axis=1)).tolist() if np.count_nonzero(cells) else []
     for group in group_positions([columns[feature] for feature in features]):
-        rows = (
-            cells[features[group[0]]]
-            if len(group) == 1
-            else cells[[features[at] for at in group]].any(axis=0)
-        )
-        report_rows(code, columns[features[group[0]]], rows, report)
+        members = [features[at] for at in group]
+        rows = cells[members[0]] if len(members) == 1 else np.logical_or.reduce(cells[members])
+        report_rows(code, columns[members[0]], rows, report)

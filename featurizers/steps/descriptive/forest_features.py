@@ -178,4 +178,4 @@ def _for_trees(block: Sparse) -> Sparse:
         raise FitError(
             f"A value is over {LARGEST_VALUE:g}, which trees cannot hold. Put max_abs before this step."
         )
-    return csr(block.data, block.indices.astype(np.int32), block.indptr.astype(np.int32), block.shape[1])
+    return csr(block.data, block.indices, block.indptr, block.shape[1])  # with 32-bit positions

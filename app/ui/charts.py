@@ -70,13 +70,15 @@ def rows_chart(rows: Sequence[int], classes: Sequence[str], features: Sequence[s
     low, high = np.fmin.reduce(halves, axis=0), np.fmax.reduce(halves, axis=0)
     shares = (halves - low) / np.where(high > low, high - low, 1.0)
     shades = np.minimum(np.floor(shares * GRAYS), GRAYS - 1) / (GRAYS - 1)
-    chart = _heatmap([f"row {row}" for row in rows], features, values.T, shades.T) | {"gray": True}
+    chart: Chart = _heatmap([f"row {row}" for row in rows], features, values.T, shades.T) | {"gray": True}
     if classes:
         chart["columns"] = [f"{row}: {label}" for row, label in zip(chart["columns"], classes, strict=True)]
         starts = [at for at, label in enumerate(classes) if not at or label != classes[at - 1]]
         chart["ticks"] = [
             ((start + end - 1) / 2, classes[start]) for start, end in pairwise([*starts, len(rows)])
         ]
+    else:
+        chart["ticks"] = list(enumerate(chart["columns"]))[::5]
     return chart
 
 

@@ -46,7 +46,7 @@ async def version_page(ref: str, call: ThisCall, request: Request) -> Response:
         entry=entry,
         aliases=service.catalog.shelf(entry.name).aliases,
         keyed=call.caller is not ANYONE,
-        **await service.compute(version_view, loaded.runtime, query),
+        **await service.compute(version_view, entry.id, loaded.runtime, query),
     )
 
 

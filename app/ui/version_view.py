@@ -23,6 +23,7 @@ from featurizers.version import Version
 from ..figures import figure, span
 from . import charts
 from .listing import Listing
+from .recent import recent
 
 _COLUMNS_A_PAGE = 15
 _FEATURES_A_PAGE = 100
@@ -48,9 +49,9 @@ _NOT_LEARNED = {
 }
 
 
-def version_view(runtime: Runtime, query: Mapping[str, str]) -> dict[str, Any]:
+def version_view(version_id: str, runtime: Runtime, query: Mapping[str, str]) -> dict[str, Any]:
     version = runtime.version
-    learned = version.parameters()["steps"]
+    learned = recent(version_id, version.parameters)["steps"]
     pairs = list(zip(version.inputs, version.profiles, strict=True))
     columns = Listing.of(pairs, query, "column", _COLUMNS_A_PAGE, lambda pair: pair[0].name)
     # A form of thousands of fields is no use, so a wide version's has the columns that are on show.

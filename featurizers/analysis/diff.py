@@ -26,7 +26,7 @@ def diff_versions(before: Runtime, after: Runtime) -> dict[str, Any]:
         "inputs": _named_items(*inputs),
         "outputs": outputs,
         "steps": _named_items(specs[0]["steps"], specs[1]["steps"]),
-        "options": list(_changes(*(_without(spec, _NOT_OPTIONS) for spec in specs))),
+        "options": list(_changes(_without(specs[0], _NOT_OPTIONS), _without(specs[1], _NOT_OPTIONS))),
         "parameters": list(_learned(old.parameters()["steps"], new.parameters()["steps"])),
     }
 
@@ -68,8 +68,8 @@ def _learned(before: Sequence[dict[str, Any]], after: Sequence[dict[str, Any]]) 
             continue
         pairs = [(None, _without(old, _NOT_LEARNED), _without(new, _NOT_LEARNED))]
         pairs += [(name, old["columns"].get(name, each), each) for name, each in new["columns"].items()]
-        for column, *learned in pairs:
-            yield from ({"step": new["name"], "column": column, **change} for change in _changes(*learned))
+        for column, was, now in pairs:
+            yield from ({"step": new["name"], "column": column, **change} for change in _changes(was, now))
 
 
 def _changes(before: Any, after: Any, key: str | None = None) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """Which features keep their name from one version to another, and yet can give other values.
 
 Each feature is traced back through both pipelines. Where two steps differ, both are run on the values at
-which they could disagree, so a moved edge marks the two bins beside it and no others. No kind needs to help.
+which they could disagree, so a moved edge marks the two bins beside it and no others.
 What cannot be shown to be the same counts as changed.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..pipeline.operation import Operation
-from ..step import ColumnStep, Feature, Inputs, Output
+from ..step import ColumnStep, Feature, Inputs, NoState, Output
 from ..table import Input
 from ..version import Version
 from .trials import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
@@ -18,6 +18,7 @@ from .trials import Part, Swaps, equal_values, try_across_columns, try_one_colum
 # after a changed fill for gaps. Knowing which lets a later step show that the difference ends there.
 Verdict: TypeAlias = Swaps | Literal["changed"]
 SAME: Verdict = []
+_WORD_OPTIONS = ("stop_words", "numbers", "lemmatize")
 
 
 class _Source(NamedTuple):
@@ -87,10 +88,12 @@ class _Tracer:
             verdicts.update({} if swaps == "changed" else try_one_column(old, new, swaps))
         elif same_state or not (old.is_model or new.is_model):
             verdicts.update(dict.fromkeys(try_across_columns(old, new, moved), SAME))
-        if same_inputs and same_state:
-            return verdicts
-        # A trial can miss the border of a cluster or a tree, so it never clears the output of a changed one.
-        return {key: verdict for key, verdict in verdicts.items() if key[0] != "joint"}
+        # Trials can miss the border of a cluster or a tree, and the words that join up into a phrase.
+        if not (same_inputs and same_state and isinstance(new.state, NoState)):
+            verdicts = {key: verdict for key, verdict in verdicts.items() if key[0] != "joint"}
+        if any(old.options.get(name) != new.options.get(name) for name in _WORD_OPTIONS):
+            verdicts = {key: verdict for key, verdict in verdicts.items() if " " not in key[2]}
+        return verdicts
 
     def _part(self, source: _Source) -> Part:
         operation, at = source

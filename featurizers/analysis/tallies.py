@@ -92,16 +92,16 @@ class _Numbers(Tally):
     below = above = outside = 0
     low, high = math.inf, -math.inf
 
-    def add(self, block: Block) -> None:
-        values = block[0]
+    def _beyond(self, values: Floats) -> tuple[Any, Any]:
+        """Which values lie below the training range, and which above. Notes the batch's own range too."""
         finite = np.isfinite(values)
-        self._count(~finite, value=values)
-        self._widen(values, finite)
-        self._count_beyond(finite & (values < self.profile.min), finite & (values > self.profile.max))
-
-    def _widen(self, values: Floats, finite: Any) -> None:
         self.low = float(values.min(initial=self.low, where=finite))
         self.high = float(values.max(initial=self.high, where=finite))
+        return finite & (values < (self.profile.min or 0.0)), finite & (values > (self.profile.max or 0.0))
+
+    def add(self, block: Block) -> None:
+        self._count(~np.isfinite(block[0]), value=block[0])
+        self._count_beyond(*self._beyond(block[0]))
 
     def _count_beyond(self, below: Any, above: Any) -> None:
         self.below += int(np.count_nonzero(below))
@@ -129,15 +129,11 @@ class _Vectors(_Numbers):
     def add(self, block: Block) -> None:
         gaps = incomplete_rows(block)
         values, row_of, _ = vector_numbers(block)
-        finite = np.isfinite(values)
-        gaps[row_of[~finite]] = True
-        self._widen(values, finite)
+        gaps[row_of[np.isinf(values)]] = True
         self._count(gaps, **vector_measures(block))
-        below, above = (
-            np.bincount(row_of[finite & beyond], minlength=len(gaps)).astype(bool)
-            for beyond in (values < self.profile.min, values > self.profile.max)
+        self._count_beyond(
+            *(np.bincount(row_of[each], minlength=len(gaps)) > 0 for each in self._beyond(values))
         )
-        self._count_beyond(below, above)
 
     def _with_values(self) -> tuple[int, int]:
         return self.profile.rows, self.rows
@@ -233,8 +229,8 @@ class _Texts(_Strings):
         column: Strings = block[0]
         texts = [text for text in column.to_list() if text is not None]
         documents = [terms for text in texts if (terms := terms_of(text))]
-        terms = list(set().union(*documents))
-        new = {term for term, seen in zip(terms, self.vocabulary.knows(terms), strict=True) if not seen}
+        used = list(set().union(*documents))
+        new = {term for term, seen in zip(used, self.vocabulary.knows(used), strict=True) if not seen}
         found = [each & new for each in documents]
         shares = np.array([len(a) / len(b) for a, b in zip(found, documents, strict=True)])
         lengths = np.array([len(text) for text in texts], dtype=np.float64)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import featurizers
-from tests.support.kinds import example_pipelines
+from featurizers.steps import step_classes
+from tests.support.kinds import pipeline_of, variations
 from tests.support.tables import customers, dense
 
 NOTHING = {"added": [], "removed": [], "reordered": False, "changed": []}
@@ -146,15 +147,19 @@ def test_long_parameters_are_reported_by_size_and_names():
     assert "after" not in terms
 
 
-@pytest.mark.parametrize("steps", example_pipelines().values(), ids=example_pipelines())
-def test_every_feature_seen_to_differ_is_named(steps):
-    rows = customers()
-    old, new = (featurizers.fit(part, steps, target="outcome") for part in (rows[:200], rows[30:]))
-    rows.append(dict.fromkeys(rows[0]))
+def assert_all_that_differ_are_named(old, new):
+    rows = [*customers(), dict.fromkeys(customers()[0])]
     before, after = (dict(zip(f.feature_names, dense(f.transform(rows)).T, strict=True)) for f in (old, new))
-    differing = {
-        name for name in before.keys() & after.keys() if not np.array_equal(before[name], after[name], True)
-    }
-    named = set(new.diff(old)["outputs"]["changed"])
-    assert differing <= named
+    common = before.keys() & after.keys()
+    differing = {name for name in common if not np.array_equal(before[name], after[name], equal_nan=True)}
+    assert differing <= set(new.diff(old)["outputs"]["changed"])
+
+
+@pytest.mark.parametrize("cls", step_classes().values(), ids=step_classes())
+def test_every_feature_seen_to_differ_after_a_refit_or_another_option_is_named(cls):
+    rows = customers()
+    old = featurizers.fit(rows[30:], pipeline_of(cls.example), target="outcome")
     assert old.diff(old)["same_outputs"]
+    for index, (_, step) in enumerate(variations(cls)):
+        new = featurizers.fit(rows[30:] if index else rows, pipeline_of(step), target="outcome")
+        assert_all_that_differ_are_named(old, new)

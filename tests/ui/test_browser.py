@@ -44,6 +44,11 @@ def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, 
     name = unique()
     with open_page(server.url, refusals=[422]) as page:
         page.goto("/ui/datasets")
+        page.get_by_text("Reading options").click()
+        page.get_by_label("types").fill("kind:colour")
+        page.set_input_files("input[type=file]", table())
+        expect(page.get_by_role("alert")).to_contain_text("types")
+        page.get_by_label("types").fill("kind:category")
         page.set_input_files("input[type=file]", table())
         expect(page.get_by_role("cell", name=COLUMN)).to_be_visible()
         assert_no_markup(page)

@@ -5,9 +5,10 @@ import { onFile, onSubmit, progressBar } from "./dom.js";
 
 const POLL_MILLISECONDS = 250;
 
-function store(file, show) {
+function store(file, show, options = []) {
   show(progressBar(`Reading ${file.name}`));
   const body = new FormData();
+  for (const [name, value] of options) if (value) body.append(name, value);
   body.append("file", file);
   return callJson("/v1/datasets", { method: "POST", body });
 }
@@ -30,7 +31,10 @@ async function fitAndOpen(name, dataset, spec, show) {
 }
 
 export function upload(widget) {
-  onFile(widget, async (file, show) => location.assign(`/ui/datasets/${(await store(file, show)).id}`));
+  onFile(widget, async (file, show) => {
+    const dataset = await store(file, show, new FormData(widget.querySelector("form")));
+    location.assign(`/ui/datasets/${dataset.id}`);
+  });
 }
 
 export function fit(form, { dataset }) {

@@ -40,18 +40,19 @@ function curl(route, body, keyed) {
   return [`curl ${quoted(location.origin + route)}`, ...key, `--json ${quoted(JSON.stringify(body))}`].join(" \\\n  ");
 }
 
-function featureTable({ columns, data: [values] }, sparse) {
-  const features = columns.map((name, at) => [name, values[at]]).filter(([, value]) => !sparse || value !== 0);
+function featureTable({ columns, data: [values] }) {
+  const many = columns.length > SHOWN_FEATURES;
+  const features = columns.map((name, at) => [name, values[at]]).filter(([, value]) => !many || value);
   const rows = features
     .slice(0, SHOWN_FEATURES)
     .map(([name, value]) => element("tr", "", element("td", "", name), element("td", "number", String(value))));
   const count = `${rows.length.toLocaleString("en")} of ${columns.length.toLocaleString("en")}`;
-  const caption = rows.length < columns.length ? `Feature (${count}${sparse ? ", without zeros" : ""})` : "Feature";
+  const caption = many ? `Feature (${count}, without zeros and gaps)` : "Feature";
   const head = element("tr", "", element("th", "", caption), element("th", "number", "Value"));
   return element("div", "card flush scroll", element("table", "tight", head, ...rows));
 }
 
-export function tryRow(form, { route, sparse, keyed }) {
+export function tryRow(form, { route, keyed }) {
   const fields = [...form.querySelectorAll("[data-column]")];
   const body = () => ({ rows: [Object.fromEntries(fields.map((each) => [JSON.parse(each.dataset.column), cell(each)]))] });
   const [command, result, copy] = ["pre", "[data-result]", "[data-copy]"].map((each) => form.querySelector(each));
@@ -71,6 +72,6 @@ export function tryRow(form, { route, sparse, keyed }) {
     result.replaceChildren();
     const reply = await callJson(route, { method: "POST", json: body() });
     const warnings = reply.warnings.filter((each) => each.code !== "absent_column").slice(0, 5);
-    result.replaceChildren(...warnings.map((each) => note("warn", each.detail)), featureTable(reply, sparse));
+    result.replaceChildren(...warnings.map((each) => note("warn", each.detail)), featureTable(reply));
   });
 }

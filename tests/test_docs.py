@@ -20,6 +20,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(EXAMPLES.r
 USES_THE_SERVER = re.compile(
     r":8000|Client\(|featurizers(_server)? [a-z]+(?<!import)(?<!as)\b|examples/\S+\.py"
 )
+NO_SERVER = {"FEATURIZERS_URL": "http://127.0.0.1:0"}  # never the default, where a real one may listen
 
 
 def run_page(page, folder, server):
@@ -27,7 +28,7 @@ def run_page(page, folder, server):
     shutil.copytree(EXAMPLES, folder / "examples")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("FEATURIZERS_")}
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    environment |= {"FEATURIZERS_URL": server.url, **server.storage} if server else {}
+    environment |= {"FEATURIZERS_URL": server.url, **server.storage} if server else NO_SERVER
     command = [sys.executable, "-u", doc_blocks.__file__, page, str(server.port if server else 0)]
     with (folder.parent / "printed.txt").open("w+", errors="replace") as printed:
         process = subprocess.Popen(

@@ -1,9 +1,11 @@
 """The Open Inference Protocol, with the real tritonclient. /v1 is the measure of what it must give."""
 
+import asyncio
 import gzip
 import json
 from unittest.mock import AsyncMock
 
+import httpx
 import numpy as np
 import pytest
 import tritonclient.http as triton
@@ -13,7 +15,6 @@ from featurizers_server.settings import Settings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
-from starlette.testclient import TestClient
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 import featurizers
@@ -188,17 +189,20 @@ def test_a_small_request_stays_on_the_event_loop(tmp_path):
     open_database(settings)
     gateway = create_app(settings)
     hops = gateway.service.compute = AsyncMock(wraps=gateway.service.compute)
-    with TestClient(gateway, "http://localhost") as http:
-        http.post("/v1/featurizers/line/import", content=LINE.to_bytes()).raise_for_status()
+    http = httpx.AsyncClient(transport=httpx.ASGITransport(gateway), base_url="http://localhost")
 
-        def hops_for(rows):
-            hops.reset_mock()
-            document = {"inputs": [x(shape=[rows], data=[1] * rows)]}
-            http.post("/v2/models/line@1/infer", json=document).raise_for_status()
-            return hops.call_count
+    async def hops_for(rows):
+        hops.reset_mock()
+        document = {"inputs": [x(shape=[rows], data=[1] * rows)]}
+        (await http.post("/v2/models/line@1/infer", json=document)).raise_for_status()
+        return hops.call_count
 
-        assert any(hops_for(1) == 0 for _ in range(50))  # once the version's speed is known
-        assert hops_for(30_000) > 0
+    async def main():
+        await http.post("/v1/featurizers/line/import", content=LINE.to_bytes())
+        assert 0 in [await hops_for(1) for _ in range(20)]  # once the version's speed is known
+        assert await hops_for(30_000) > 0
+
+    asyncio.run(main())
 
 
 def test_keys_limits_and_metrics_are_those_of_v1(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from .runner import UNIT_LENGTH, Results, Runner, Steps, figure, read_texts, section, tfidf
+from .runner import UNIT_LENGTH, Result, Runner, Steps, figure, read_texts, section, tfidf
 
 FEATURES = {"Ohsumed": 3000, "Banking77": 1000}
 STOP_WORDS = {"Ohsumed": "english", "Banking77": None}  # in a short query, "not" and "where" matter
@@ -56,13 +56,14 @@ def search(name: str, path: Path, runner: Runner) -> Iterator[str]:
         results = runner.evaluate(f"{name}, train", train, candidates=candidates, models=models, folds=FOLDS)
         tried |= {(terms, *key): result["macro_f1"] for key, result in results.items()}
 
-    def on_test(choice: tuple[str, str, str], count: int) -> Results:
+    def on_test(choice: tuple[str, str, str], count: int) -> Result:
         terms, selector, model = choice
         candidates = {selector: pipeline(terms, selector, count)}
-        return runner.evaluate(f"{name}, test", train, test, candidates=candidates, models=[MODELS[model]])
+        results = runner.evaluate(f"{name}, test", train, test, candidates=candidates, models=[MODELS[model]])
+        return results[selector, MODELS[model]["kind"]]
 
     best = max(tried, key=tried.__getitem__)
-    (winner,) = on_test(best, FEATURES[name]).values()
+    winner = on_test(best, FEATURES[name])
     rivals = {
         "Plain chi-square": (PLAIN_TERMS, PLAIN_SELECTOR, PLAIN_MODEL),
         "Chi-square, its terms and model chosen too": max(
@@ -70,9 +71,8 @@ def search(name: str, path: Path, runner: Runner) -> Iterator[str]:
         ),
     }
     scored = [("Chosen", best, winner)]
-    scored += [
-        (title, each, *on_test(each, winner["feature_count"]).values()) for title, each in rivals.items()
-    ]
+    for title, choice in rivals.items():
+        scored.append((title, choice, on_test(choice, winner["feature_count"])))
     lines = [
         [
             title,

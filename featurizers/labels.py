@@ -7,6 +7,8 @@ import numpy as np
 
 from .blocks import Floats, Strings
 
+BOOLEAN_LABELS = ("false", "true")
+
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _FEW_ROWS = 32
 
@@ -20,8 +22,8 @@ def number_label(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
 
 
-def numbers_as_strings(column: Floats, boolean: bool = False) -> Strings:
-    """A numeric column as categories."""
+def numbers_as_strings(column: Floats, boolean: tuple[str, str] | None = None) -> Strings:
+    """A numeric column as categories. `boolean` gives the labels of 0 and 1, if it is one."""
     codes = None
     if len(column) > _FEW_ROWS:
         # Small whole numbers, as class labels mostly are, serve as their own codes and need no sort.
@@ -30,7 +32,7 @@ def numbers_as_strings(column: Floats, boolean: bool = False) -> Strings:
             column, codes = np.arange(whole.max() + 1, dtype=np.float64), whole
         else:
             column, codes = np.unique(column, return_inverse=True)
-    label = (lambda value: "true" if value else "false") if boolean else number_label
+    label = (lambda value: boolean[value != 0]) if boolean else number_label
     return Strings([None if value != value else label(value) for value in column.tolist()], codes)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from .blocks import Block, Floats, Form, Sparse, Strings, Vectors
+from .labels import BOOLEAN_LABELS
 from .notices import Notice
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "text", "datetime", "vector"]
@@ -29,6 +30,10 @@ class Input(BaseModel):
     unit: str | None = Field(
         default=None, description="The sign that numbers came with: a currency, or `%` (12% is 0.12)."
     )
+    words: tuple[str, str] | None = Field(
+        default=None,
+        description="A boolean's false and true, if they came as no and yes. A target keeps them.",
+    )
     date_order: DateOrder | None = Field(default=None, description="How a date such as 01/02/2025 is read.")
     date_separators: str | None = Field(
         default=None, description="`date_order` holds for dates written with one of these characters."
@@ -41,6 +46,11 @@ class Input(BaseModel):
         if self.type == "vector" and self.length is None:
             return "vectors"
         return "sparse" if self.sparse else "dense"
+
+    @property
+    def boolean_labels(self) -> tuple[str, str] | None:
+        """What 0 and 1 are called, as classes."""
+        return (self.words or BOOLEAN_LABELS) if self.type == "boolean" else None
 
     @property
     def width(self) -> int:

@@ -10,6 +10,7 @@ from .blocks import Block, Ints, join_rows, take_rows
 from .engines.cache import BlockCache
 from .errors import InvalidData
 from .formats.rows import RowOptions
+from .labels import numbers_as_strings
 from .limits import LIBRARY_LIMITS, Limits
 from .notices import Report
 from .pipeline.plan import take_frame
@@ -102,6 +103,8 @@ def _labels(column: Input, block: Block, kept: Ints, runtime: Runtime) -> Any:
         return pa.array(values.to_list(), pa.string())
     target = runtime.version.target
     assert target is not None
+    if column.words:
+        return pa.array(numbers_as_strings(values, column.words).to_list(), pa.string())
     if column.type == "boolean":
         return pa.array(values != 0)
     whole = target.task == "classification" and all(label.lstrip("-").isdigit() for label in target.labels)

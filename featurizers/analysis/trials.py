@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..blocks import Block, Bools, Form, Strings, with_values
-from ..labels import numbers_as_strings
+from ..labels import BOOLEAN_LABELS, numbers_as_strings
 from ..notices import Report
 from ..pipeline.gather import Workspace
 from ..pipeline.operation import Operation
@@ -152,7 +152,8 @@ def _values(blocks: dict[Form, Block], form: Form, position: int) -> list[Any]:
 
 
 def _as_string(value: Any, boolean: bool) -> Any:
-    return numbers_as_strings(np.array([value]), boolean).values[0] if isinstance(value, float) else value
+    labels = BOOLEAN_LABELS if boolean else None
+    return numbers_as_strings(np.array([value]), labels).values[0] if isinstance(value, float) else value
 
 
 def _telling_numbers(old: Part, new: Part) -> list[Any]:

@@ -46,9 +46,7 @@ def read_levels(table: Table, name: str) -> list[str | None]:
     """A column of strings or numbers as categories."""
     column, (block,) = _column(table, name), table.read([name], 0, table.rows)
     strings: Strings = (
-        block[0]
-        if column.form == "strings"
-        else numbers_as_strings(_finite(block)[0], column.type == "boolean")
+        block[0] if column.form == "strings" else numbers_as_strings(_finite(block)[0], column.boolean_labels)
     )
     return strings.to_list()
 

@@ -84,6 +84,8 @@ class Survey:
                 order = self.options.date_order or own_order(evidence)
                 if order := order or (min(orders) if len(orders) == 1 else None):
                     how.update(date_order=order, date_separators="".join(sorted(evidence.separators)))
+            elif kind == "boolean":
+                how["words"] = _words(evidence)
             elif kind == "vector" and len(lengths := evidence.lengths - {0}) == 1:
                 how.update(length=min(lengths), sparse=evidence.sparse)
             decimal = self.decimal(evidence, marks) if kind == "number" else "."
@@ -105,6 +107,13 @@ def own_order(evidence: Evidence) -> str | None:
 
 def _units(evidence: Evidence) -> list[str]:
     return [trait.removeprefix("unit ") for trait in evidence.first if trait.startswith("unit ")]
+
+
+def _words(evidence: Evidence) -> tuple[str, str] | None:
+    spellings = {level.lower(): level for level in sorted(evidence.levels)}
+    if spellings.keys().isdisjoint(("no", "yes")):
+        return None
+    return spellings.get("no", "no"), spellings.get("yes", "yes")
 
 
 def _type_of(evidence: Evidence) -> ColumnType:

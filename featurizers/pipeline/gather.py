@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..blocks import Block, Floats, Form, Ints, Sparse, csr, rows_of_entries
-from ..labels import numbers_as_strings
+from ..labels import BOOLEAN_LABELS, numbers_as_strings
 from ..step import Feature, Register, group_positions
 
 Workspace: TypeAlias = dict[Register, Block]
@@ -121,7 +121,7 @@ def _entries_of(piece: _Piece) -> Callable[[Block], tuple[Ints, Ints, Floats]]:
 def _gather_as_strings(feature: Feature) -> Gather:
     if feature.form == "strings":
         return lambda workspace, rows: workspace[feature.register][feature.position]
-    numbers, boolean = _gather_dense([feature]), feature.type == "boolean"
+    numbers, boolean = _gather_dense([feature]), BOOLEAN_LABELS if feature.type == "boolean" else None
     return lambda workspace, rows: numbers_as_strings(numbers(workspace, rows)[0], boolean)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..edges import quantile_edges
 from ..errors import FitError, InvalidSpec
-from ..labels import number_label, sort_labels
+from ..labels import BOOLEAN_LABELS, number_label, sort_labels
 from ..spec import FitSpec
 from ..statistics.counts import FewValuesOf
 from ..table import Input
@@ -30,7 +30,9 @@ def learn_target(spec: FitSpec, column: Input, data: Data, labelled: Callable[[T
                 "Remove it, or set `task` to regression."
             )
         counts = data.value_counts()[0]
-        target = Target(column.name, task, sort_labels(label for label in counts if label is not None))
+        spelled = dict(zip(BOOLEAN_LABELS, column.words or (), strict=False))
+        labels = sort_labels(spelled.get(label, label) for label in counts if label is not None)
+        target = Target(column.name, task, labels)
     elif column.form != "dense":
         raise InvalidSpec(f"`task` is regression, but the target {column.name!r} does not hold numbers.")
     elif spec.target_bins is None:

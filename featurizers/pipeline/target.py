@@ -35,7 +35,7 @@ class Target:
                     return np.full(len(values), -1), values, labelled
                 bins = compile_binner([np.array(self.edges)], "left")(block)[0].astype(np.intp)
                 return np.where(labelled, bins, -1), values, labelled
-            strings = numbers_as_strings(values, column.type == "boolean")
+            strings = numbers_as_strings(values, column.boolean_labels)
         classes = strings.look_up({label: index for index, label in enumerate(self.labels)}, -1)
         return classes, values, classes >= 0
 

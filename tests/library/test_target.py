@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from featurizers import FeaturizerError, fit
+from featurizers import FeaturizerError, evaluate, fit
 from tests.support.tables import assert_same_bits, learned, warning_codes
 
 MDLP = [{"kind": "bin_mdlp", "columns": ["x"]}]
@@ -70,3 +70,13 @@ def test_the_training_set_needs_the_training_table():
     featurizer = fit(table(), steps=MDLP, target="y")
     with pytest.raises(FeaturizerError, match="training table, which had 400 rows"):
         featurizer.training_set(table(50))
+
+
+@pytest.mark.parametrize("labels", [["No", "Yes"], ["no", "yes"], [False, True], ["b", "a"]])
+def test_labels_come_back_as_they_were_given(labels):
+    rows = {"x": np.arange(40) / 2, "y": [labels[0]] * 20 + [labels[1]] * 20}
+    featurizer = fit(rows, steps=MDLP, target="y")
+    assert featurizer.training_set(rows)[1].tolist() == rows["y"]
+    classes = sorted(label if isinstance(label, str) else str(label).lower() for label in labels)
+    assert learned(featurizer)["labels"] == classes
+    assert evaluate(rows, "y", test=rows)["results"][0]["confusion"]["labels"] == classes

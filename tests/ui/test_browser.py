@@ -129,3 +129,11 @@ def test_one_click_fits_the_example_on_an_empty_service_with_a_key(keyed, open_p
         expect(page.locator("#try pre")).to_contain_text("Bearer $FEATURIZERS_API_KEY")
         assert credentials["password"] not in page.content()
         assert page.context.cookies() == []
+    weak = keyed.run("keys", "create", "backend", "--scope", "transform").stdout.strip()
+    for call in (
+        "GET /ui/featurizers/example@1",
+        "POST /ui/featurizers/example@1/drift",
+        "POST /v1/featurizers/example@1/drift",
+    ):
+        refused = keyed.http.request(*call.split(), headers={"authorization": f"Bearer {weak}"})
+        assert (refused.status_code, "read scope" in refused.text) == (403, True)

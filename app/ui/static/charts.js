@@ -1,13 +1,26 @@
 // Draws the charts that the service describes. Plotly reads its text as HTML, so all of it goes through `safe`.
 
-const COLORS = ["#4c78d8", "#f0913a", "#35a07a", "#c85a8e", "#8468c9", "#d9b92e", "#3fb0c9", "#9a6b4f", "#d95350", "#7d8a9e"];
+const COLORS = [
+  "#4c78d8",
+  "#f0913a",
+  "#35a07a",
+  "#c85a8e",
+  "#8468c9",
+  "#d9b92e",
+  "#3fb0c9",
+  "#9a6b4f",
+  "#d95350",
+  "#7d8a9e",
+];
 const [MUTED, GRID, MARK] = ["#5d6778", "#edf0f4", "#1b2230"];
 const LABEL_LENGTH = 22;
 const MOST_TICKS = 40;
 
 const safe = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const short = (text) => safe([...text].length > LABEL_LENGTH ? `${[...text].slice(0, LABEL_LENGTH - 1).join("")}…` : text);
-const number = (value) => (value === null ? "missing" : String(Number(value.toPrecision(Math.abs(value) < 1e5 ? 5 : 12))));
+const short = (text) =>
+  safe([...text].length > LABEL_LENGTH ? `${[...text].slice(0, LABEL_LENGTH - 1).join("")}…` : text);
+const number = (value) =>
+  value === null ? "missing" : String(Number(value.toPrecision(Math.abs(value) < 1e5 ? 5 : 12)));
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const sum = (values) => values.reduce((total, each) => total + each, 0);
 const color = (at) => COLORS[at % COLORS.length];
@@ -15,14 +28,25 @@ const color = (at) => COLORS[at % COLORS.length];
 /** An axis of names. They are placed by position, or Plotly would merge repeats and take some for dates. */
 function namedAxis(labels, ticks = [...labels.entries()], most = MOST_TICKS) {
   const shown = ticks.filter((_, at) => at % Math.ceil(ticks.length / most) === 0);
-  return { tickvals: shown.map(([at]) => at), ticktext: shown.map(([, text]) => short(text)), showgrid: false };
+  return {
+    tickvals: shown.map(([at]) => at),
+    ticktext: shown.map(([, text]) => short(text)),
+    showgrid: false,
+  };
 }
 
 function histogram({ edges, series, marks, dates }) {
-  const step = edges[1] - edges[0] > 1e-12 * Math.abs(edges[0]) ? edges[1] - edges[0] : Math.abs(edges[0]) / 100 || 1;
+  const step =
+    edges[1] - edges[0] > 1e-12 * Math.abs(edges[0]) ? edges[1] - edges[0] : Math.abs(edges[0]) / 100 || 1;
   const place = (value) => (dates ? value * 1000 : value);
-  const label = (value) => (dates ? new Date(place(value)).toISOString().slice(0, 16).replace("T", " ") : number(value));
-  const spans = [`below ${label(edges[0])}`, ...edges.map((edge, at) => (at + 1 in edges ? `${label(edge)} to ${label(edges[at + 1])}` : `from ${label(edge)}`))];
+  const label = (value) =>
+    dates ? new Date(place(value)).toISOString().slice(0, 16).replace("T", " ") : number(value);
+  const spans = [
+    `below ${label(edges[0])}`,
+    ...edges.map((edge, at) =>
+      at + 1 in edges ? `${label(edge)} to ${label(edges[at + 1])}` : `from ${label(edge)}`,
+    ),
+  ];
   // The first and last counts are of all that lies beyond the edges. They stand apart, and are hatched.
   const centre = (at) => edges[0] + step * (at - 0.5 - 0.5 * (at === 0) + 0.5 * (at === edges.length));
   const traces = series.map(({ name, counts }, index) => {
@@ -36,13 +60,33 @@ function histogram({ edges, series, marks, dates }) {
       y: shares,
       // A batch stands narrow and solid in front of the training bars.
       width: place(step) * (index ? 0.45 : 0.92),
-      marker: { color: color(index), opacity: [series.length > 1 ? 0.5 : 0.8, 1][index], pattern: { shape, size: 5 } },
+      marker: {
+        color: color(index),
+        opacity: [series.length > 1 ? 0.5 : 0.8, 1][index],
+        pattern: { shape, size: 5 },
+      },
       hovertext: bars.map((at, bar) => `${name}, ${spans[at]}: ${percent(shares[bar])}`),
     };
   });
   const line = { color: MARK, width: 1.25, dash: "dot" };
-  const shapes = marks.map((at) => ({ type: "line", x0: place(at), x1: place(at), yref: "paper", y0: 0, y1: 1, line }));
-  return [traces, { barmode: "overlay", shapes, xaxis: { type: dates ? "date" : "linear", showgrid: false }, yaxis: { tickformat: ".0%" } }];
+  const shapes = marks.map((at) => ({
+    type: "line",
+    x0: place(at),
+    x1: place(at),
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line,
+  }));
+  return [
+    traces,
+    {
+      barmode: "overlay",
+      shapes,
+      xaxis: { type: dates ? "date" : "linear", showgrid: false },
+      yaxis: { tickformat: ".0%" },
+    },
+  ];
 }
 
 /** Each series as shares of itself, side by side; or `stacked`, as shares of each label's total. */
@@ -50,10 +94,25 @@ function bars({ labels, ticks, series, stacked }) {
   const totals = labels.map((_, at) => sum(series.map((each) => each.counts[at])));
   const traces = series.map(({ name, counts }, index) => {
     const shares = counts.map((count, at) => count / ((stacked ? totals[at] : sum(counts)) || 1));
-    const hovertext = labels.map((label, at) => `${safe(name)}, ${safe(label)}: ${percent(shares[at])} (${counts[at]})`);
-    return { type: "bar", name: short(name), y: shares, hovertext, marker: { color: color(index), opacity: 0.8 } };
+    const hovertext = labels.map(
+      (label, at) => `${safe(name)}, ${safe(label)}: ${percent(shares[at])} (${counts[at]})`,
+    );
+    return {
+      type: "bar",
+      name: short(name),
+      y: shares,
+      hovertext,
+      marker: { color: color(index), opacity: 0.8 },
+    };
   });
-  return [traces, { barmode: stacked ? "stack" : "group", xaxis: namedAxis(labels, ticks, ticks ? 6 : MOST_TICKS), yaxis: { tickformat: ".0%" } }];
+  return [
+    traces,
+    {
+      barmode: stacked ? "stack" : "group",
+      xaxis: namedAxis(labels, ticks, ticks ? 6 : MOST_TICKS),
+      yaxis: { tickformat: ".0%" },
+    },
+  ];
 }
 
 /** `shades` run from 0 to 1. `values` are what hovering shows, and `written` puts them in the cells too. */
@@ -67,12 +126,28 @@ function heatmap({ columns, ticks, rows, shades, values, gray, written, titles =
     xgap: gap,
     ygap: gap,
     showscale: false,
-    colorscale: gray ? [[0, "#f1f2f4"], [1, MARK]] : [[0, "#f3f6fd"], [1, "#2f5bd0"]],
-    hovertext: values.map((row, y) => row.map((value, x) => `${safe(rows[y])}<br>${safe(columns[x])}<br>${number(value)}`)),
+    colorscale: gray
+      ? [
+          [0, "#f1f2f4"],
+          [1, MARK],
+        ]
+      : [
+          [0, "#f3f6fd"],
+          [1, "#2f5bd0"],
+        ],
+    hovertext: values.map((row, y) =>
+      row.map((value, x) => `${safe(rows[y])}<br>${safe(columns[x])}<br>${number(value)}`),
+    ),
     ...(written && { text: values.map((row) => row.map(number)), texttemplate: "%{text}" }),
   };
   const [across, down] = titles.map((text) => ({ text, standoff: 8 }));
-  return [[trace], { xaxis: { ...namedAxis(columns, ticks), title: across }, yaxis: { ...namedAxis(rows), title: down, autorange: "reversed" } }];
+  return [
+    [trace],
+    {
+      xaxis: { ...namedAxis(columns, ticks), title: across },
+      yaxis: { ...namedAxis(rows), title: down, autorange: "reversed" },
+    },
+  ];
 }
 
 let loading;
@@ -80,7 +155,10 @@ let loading;
 /** Plotly is large, so only a page with a chart loads it. */
 function plotly() {
   loading ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: "/ui/static/plotly.js", onerror: reject });
+    const script = Object.assign(document.createElement("script"), {
+      src: "/ui/static/plotly.js",
+      onerror: reject,
+    });
     script.onload = () => resolve(window.Plotly);
     document.head.append(script);
   });
@@ -89,7 +167,13 @@ function plotly() {
 
 export async function chart(target, description) {
   const [traces, { xaxis, yaxis, ...rest }] = { histogram, bars, heatmap }[description.kind](description);
-  const axis = { automargin: true, fixedrange: true, zeroline: false, ticklabeloverflow: "allow", gridcolor: GRID };
+  const axis = {
+    automargin: true,
+    fixedrange: true,
+    zeroline: false,
+    ticklabeloverflow: "allow",
+    gridcolor: GRID,
+  };
   const layout = {
     margin: { t: 4, r: 4, b: 4, l: 4 },
     font: { family: getComputedStyle(target).fontFamily, size: 11, color: MUTED },

@@ -21,7 +21,9 @@ async function fitAndOpen(name, dataset, spec, show) {
   const request = { method: "POST", body, headers: { Prefer: "respond-async" } };
   let job = await callJson(`/v1/featurizers/${encodeURIComponent(name)}/fit`, request);
   while (job.status === "queued" || job.status === "running") {
-    show(progressBar(job.status === "queued" ? "Waiting for a worker" : (job.stage ?? "Fitting"), job.progress));
+    show(
+      progressBar(job.status === "queued" ? "Waiting for a worker" : (job.stage ?? "Fitting"), job.progress),
+    );
     await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
     job = await callJson(`/v1/jobs/${job.id}`);
   }

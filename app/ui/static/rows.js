@@ -37,7 +37,9 @@ const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function curl(route, body, keyed) {
   const key = keyed ? ['-H "Authorization: Bearer $FEATURIZERS_API_KEY"'] : [];
-  return [`curl ${quoted(location.origin + route)}`, ...key, `--json ${quoted(JSON.stringify(body))}`].join(" \\\n  ");
+  return [`curl ${quoted(location.origin + route)}`, ...key, `--json ${quoted(JSON.stringify(body))}`].join(
+    " \\\n  ",
+  );
 }
 
 function featureTable({ columns, data: [values] }) {
@@ -45,7 +47,9 @@ function featureTable({ columns, data: [values] }) {
   const features = columns.map((name, at) => [name, values[at]]).filter(([, value]) => !many || value);
   const rows = features
     .slice(0, SHOWN_FEATURES)
-    .map(([name, value]) => element("tr", "", element("td", "", name), element("td", "number", String(value))));
+    .map(([name, value]) =>
+      element("tr", "", element("td", "", name), element("td", "number", String(value))),
+    );
   const count = `${rows.length.toLocaleString("en")} of ${columns.length.toLocaleString("en")}`;
   const caption = many ? `Feature (${count}, without zeros and gaps)` : "Feature";
   const head = element("tr", "", element("th", "", caption), element("th", "number", "Value"));
@@ -54,8 +58,12 @@ function featureTable({ columns, data: [values] }) {
 
 export function tryRow(form, { route, keyed }) {
   const fields = [...form.querySelectorAll("[data-column]")];
-  const body = () => ({ rows: [Object.fromEntries(fields.map((each) => [JSON.parse(each.dataset.column), cell(each)]))] });
-  const [command, result, copy] = ["pre", "[data-result]", "[data-copy]"].map((each) => form.querySelector(each));
+  const body = () => ({
+    rows: [Object.fromEntries(fields.map((each) => [JSON.parse(each.dataset.column), cell(each)]))],
+  });
+  const [command, result, copy] = ["pre", "[data-result]", "[data-copy]"].map((each) =>
+    form.querySelector(each),
+  );
   const update = () => {
     command.textContent = curl(route, body(), keyed);
     copy.textContent = "Copy the command";
@@ -65,7 +73,10 @@ export function tryRow(form, { route, keyed }) {
   copy.addEventListener("click", async () => {
     getSelection().selectAllChildren(command);
     // Browsers have no clipboard for plain HTTP to another host. The selection is then there to copy.
-    const copied = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(command.textContent).then(
+      () => true,
+      () => false,
+    );
     copy.textContent = copied ? "Copied" : "Selected";
   });
   onSubmit(form, async () => {

@@ -25,6 +25,7 @@ from .jobs.worker import Worker
 from .logs import configure_logs, event
 from .problems import CannotStart
 from .processes import when_parent_dies
+from .protocol import HttpProtocol
 from .settings import Settings
 
 _PORT_WAIT_SECONDS = 2  # for the children of a server that was just killed
@@ -89,6 +90,7 @@ def _config(settings: Settings, factory: partial[ASGIApp]) -> uvicorn.Config:
         factory=True,
         workers=settings.workers,
         lifespan="on",
+        http=HttpProtocol,
         ws="none",
         log_config=None,
         access_log=False,

@@ -148,7 +148,7 @@ def _paper_table(title: str, first_column: str, results: dict[str, Result], refe
             name,
             *(figure(result, measure) for measure in MEASURES.values()),
             f"{result.get('feature_count', 0):,}",
-            f"{result['accuracy'] / reference['accuracy'] - 1:+.0%}" if "accuracy" in result else "",
+            f"{result['accuracy'] / reference['accuracy'] - 1:+z.0%}" if "accuracy" in result else "",
         ]
         for name, result in results.items()
     ]

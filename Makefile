@@ -11,7 +11,7 @@ run: .venv/installed
 	$(RUN)/featurizers serve $(ARGS)
 
 test: .venv-dev/installed
-	$(DEV)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(DEV)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv-dev/installed
 	$(DEV)/ruff check .

@@ -21,7 +21,12 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
     comparisons = {
-        "speed": lambda: [*service.rows(), *library.rows(), *text.rows(arguments.data), *discretization.rows()],
+        "speed": lambda: [
+            *service.rows(),
+            *library.rows(),
+            *text.rows(arguments.data),
+            *discretization.rows(),
+        ],
         "kinds": kinds.rows,
         "peers": other_peers.rows,
     }

@@ -19,8 +19,11 @@ from .harness import Row, compare, table
 WIDE_ROWS, WIDE_FEATURES, WIDE_CLASSES, DRAWS_A_ROW = 1_000_000, 100_000, 50, 30
 
 
-def rows(data_folder: Path | str) -> list[Row]:
+def rows(data_folder: Path | str | None) -> list[Row]:
     warnings.simplefilter("ignore", featurizers.FeaturizerWarning)
+    if data_folder is None:
+        print("The Ohsumed rows are left out: --data names no folder.", file=sys.stderr)
+        return [_fmax_row()]
     with gzip.open(Path(data_folder) / "ohsumed23.csv.gz", "rt", encoding="utf-8", newline="") as file:
         records = list(csv.DictReader(file))
     texts, labels = ([record[key] for record in records] for key in ("text", "label"))

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import doc_blocks
+from tests.support.programs import unavailable
 from tests.support.server import Server
 from tests.support.tables import EXAMPLES, ROOT
 
@@ -21,6 +22,16 @@ USES_THE_SERVER = re.compile(
     r":8000|Client\(|featurizers(_server)? [a-z]+(?<!import)(?<!as)\b|examples/\S+\.py"
 )
 NO_SERVER = {"FEATURIZERS_URL": "http://127.0.0.1:0"}  # never the default, where a real one may listen
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _curl():
+    usage = (
+        shutil.which("curl")
+        and subprocess.run(["curl", "--help", "all"], capture_output=True, text=True).stdout
+    )
+    if "--json" not in (usage or ""):
+        unavailable("the pages' commands need curl 7.82 or newer")
 
 
 def run_page(page, folder, server):

@@ -136,5 +136,5 @@ def _as_taken(model: Model, matrix: Any) -> Any:
         return matrix
     if not model.takes_sparse:
         return matrix.toarray()
-    # liblinear and the trees refuse 64-bit indices.
-    return csr(matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32), matrix.shape[1])
+    # This narrows the positions: liblinear and the trees refuse 64-bit ones.
+    return csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])

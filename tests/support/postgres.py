@@ -8,14 +8,8 @@ import tempfile
 import uuid
 from pathlib import Path
 
-import pytest
-
+from .programs import unavailable
 from .server import free_port
-
-
-def unavailable(reason):
-    """Skip, unless every test must run."""
-    (pytest.fail if os.environ.get("FEATURIZERS_TEST_REQUIRE_ALL") else pytest.skip)(reason)
 
 
 class Postgres:

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.postgres import unavailable
+from tests.support.programs import unavailable
 
 # Without these, Chromium calls its maker's servers at every start.
 OFFLINE = [

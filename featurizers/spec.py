@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
 from .errors import Fault, InvalidSpec, nearest_hint
-from .formats.options import ReadOptions
+from .formats.options import ColumnName, ReadOptions
 from .limits import DEFAULT_LIMITS, Limits
 from .step import Step
 from .steps import kind_names, step_class
@@ -28,8 +28,8 @@ class FitSpec(ReadOptions):
     """A pipeline to fit. The reader's options are keys of it too."""
 
     dataset: str | None = Field(default=None, description="The id of the dataset to fit on.")
-    target: str | None = Field(default=None, description="The label column. It is never a feature.")
-    ignore: list[str] = Field(default=[], description="Columns that no step may take.")
+    target: ColumnName | None = Field(default=None, description="The label column. It is never a feature.")
+    ignore: list[ColumnName] = Field(default=[], description="Columns that no step may take.")
     steps: list[Annotated[SerializeAsAny[Step], BeforeValidator(parse_step)]] | None = Field(
         default=None, min_length=1, description="Run in order. Left out, they are chosen from the data."
     )

@@ -13,7 +13,7 @@ from operator import eq
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 import msgspec
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from .blocks import Block, Bools, Form
 from .errors import InvalidArtifact
@@ -109,6 +109,13 @@ class Step(BaseModel):
     always_finite: ClassVar[bool] = False  # the kernel cannot give an infinity, so nobody need look
     sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
     not_in_fingerprint: ClassVar[frozenset[str]] = frozenset()  # parameters that are ids
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_booleans_as_counts(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, int | None):
+            raise ValueError("Give a whole number, not true or false.")
+        return value
 
     @property
     def forms(self) -> tuple[Form, ...]:

@@ -34,7 +34,7 @@ def suggest_steps(
         [at if inputs[at].type == "vector" else inputs[at].form for at in positions]
     ):
         members = [positions[index] for index in group]
-        usable += _usable([inputs[at] for at in members], data_of(members))
+        usable += _usable([inputs[at] for at in members], data_of(members), len(positions) == 1)
     chosen = {column.name for column in usable}
 
     def named(*types: str, form: str | None = None) -> list[str]:
@@ -67,7 +67,7 @@ def suggest_steps(
     return steps
 
 
-def _usable(columns: list[Input], data: "Data") -> list[Input]:
+def _usable(columns: list[Input], data: "Data", alone: bool) -> list[Input]:
     present = data.compute(PresenceOf())[0]
     filled = [bool(present.any())] if columns[0].type == "vector" else (present > 0).tolist()
     sample = data.sample(_SAMPLE).values if columns[0].type != "vector" else [None]
@@ -75,7 +75,7 @@ def _usable(columns: list[Input], data: "Data") -> list[Input]:
     for column, has_values, values in zip(columns, filled, sample, strict=True):
         if not has_values:
             data.warn("empty_column", f"{column.name!r} has no values, and was left out.", column.name)
-        elif _is_identifier(column, values):
+        elif _is_identifier(column, values, alone):
             detail = (
                 f"{column.name!r} looks like an identifier, and was left out. Name it in a step to use it."
             )
@@ -85,7 +85,8 @@ def _usable(columns: list[Input], data: "Data") -> list[Input]:
     return usable
 
 
-def _is_identifier(column: Input, values: Any) -> bool:
+def _is_identifier(column: Input, values: Any, alone: bool) -> bool:
+    """A column that counts 0, 1, 2, ... is taken for row numbers, unless it is all that there is."""
     named_so = not column.name or bool(_IDENTIFIER_NAME.search(column.name))
     if column.type == "number":
         numbers = values[values == values]
@@ -94,7 +95,9 @@ def _is_identifier(column: Input, values: Any) -> bool:
         counts_rows = (
             len(numbers) >= _MIN_ROWS_TO_JUDGE and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
         )
-        return bool(counts_rows or (named_so and len(np.unique(numbers)) > 0.9 * len(numbers)))
+        return bool(
+            (counts_rows and not alone) or (named_so and len(np.unique(numbers)) > 0.9 * len(numbers))
+        )
     if column.form != "strings":
         return False
     counts = count_values(values)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from ..errors import Fault, FeaturizerError, InvalidSpec, nearest_hint
-from ..formats.options import ReadOptions
+from ..formats.options import ColumnName, ReadOptions
 from ..limits import DEFAULT_LIMITS, Limits
 from ..pipeline.target import Task
 from ..spec import FitSpec, parse_spec
@@ -19,7 +19,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 class EvaluationRequest(ReadOptions):
     """Candidate pipelines to compare. The reader's options are keys of it too, and hold for every candidate."""
 
-    target: str = Field(description="The label column.")
+    target: ColumnName = Field(description="The label column.")
     candidates: dict[str, dict[str, Any] | list[Any]] = Field(
         default={"automatic": {}},
         min_length=1,
@@ -35,13 +35,13 @@ class EvaluationRequest(ReadOptions):
     )
     folds: int = Field(default=10, ge=2, le=100)
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the folds, the models and the steps.")
-    group_by: str | None = Field(
+    group_by: ColumnName | None = Field(
         default=None, description="Rows that share this column's value share a fold."
     )
     task: Task | None = Field(
         default=None, description="Left out: regression for a numeric target with over 20 values."
     )
-    ignore: list[str] = Field(default=[], description="Columns that no candidate may take.")
+    ignore: list[ColumnName] = Field(default=[], description="Columns that no candidate may take.")
 
 
 @dataclass(frozen=True)

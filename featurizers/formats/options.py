@@ -4,11 +4,20 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeAlias
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
 
 from ..errors import Fault, InvalidSpec
 from ..labels import number_label
 from ..table import ColumnType, DateOrder
+from .cells import clean
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
@@ -19,6 +28,8 @@ def _spell_marker(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+# The reader trims and composes the names in a file, so those that refer to them must be too.
+ColumnName: TypeAlias = Annotated[str, AfterValidator(clean)]
 Marker: TypeAlias = Annotated[str, BeforeValidator(_spell_marker, json_schema_input_type=str | float)]
 
 
@@ -27,7 +38,7 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    types: dict[str, ColumnType] = Field(default={}, description="A type for each named column.")
+    types: dict[ColumnName, ColumnType] = Field(default={}, description="A type for each named column.")
     delimiter: str | None = Field(default=None, description="The character between cells, or `tab`.")
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark of numbers in a CSV file or in a workbook's text."
@@ -39,7 +50,7 @@ class ReadOptions(BaseModel):
         le=10_000,
         description="The line that holds the column names, from 1. With 0 the columns are x0, x1, ...",
     )
-    missing: list[Marker] | dict[str, list[Marker]] = Field(
+    missing: list[Marker] | dict[ColumnName, list[Marker]] = Field(
         default=[], description="More spellings of a missing value, for every column or by column."
     )
     date_order: DateOrder | None = Field(default=None, description="How to read a date such as 01/02/2025.")

@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from ..blocks import Form
 from ..errors import FitError, InvalidSpec, nearest_hint
+from ..formats.cells import clean
 from ..step import NUMERIC, Feature, Inputs, Output, Step
 from ..table import ColumnType, Input
 
@@ -102,6 +103,7 @@ class Layout:
             yield from [column] if len(taken) == len(positions) else taken
 
     def _expand(self, pattern: str) -> list[str]:
+        pattern = pattern if self.has(pattern) else clean(pattern)  # as the reader did to the file's names
         is_glob = any(wildcard in pattern for wildcard in "*?[")
         if not is_glob or self.has(pattern) or pattern in self.withheld:
             return [pattern]

@@ -46,3 +46,7 @@ def test_identifiers_and_empty_columns_are_left_out_and_reported():
 def test_a_table_with_nothing_usable_is_refused():
     with pytest.raises(FeaturizerError, match="Give `steps`"):
         fit({"id": [1, 2, 3], "y": [0, 1, 0]}, target="y")
+
+
+def test_a_lone_column_that_counts_up_is_a_feature():
+    assert fit({"x": np.arange(50)}).feature_names == ["x"]

@@ -100,6 +100,12 @@ def test_scalers_skip_indicators_by_default_and_can_name_one_feature_of_a_block(
     assert named.transform(ROWS).tolist() == [[1, -1], [0, 1]]
 
 
+def test_a_spec_may_spell_a_name_as_the_file_did():
+    rows = [{"cafe\u0301": 1, " n ": 2, " y": "p", "id ": 3}]
+    step = {"kind": "passthrough", "columns": ["cafe\u0301", " n "]}
+    assert names(step, rows=rows, target=" y", ignore=["id "], types={" n ": "number"}) == ["caf\xe9", "n"]
+
+
 def test_a_dropped_column_is_not_an_input():
     featurizer = fit(ROWS, steps=[{"kind": "drop", "columns": ["a", "px"]}, {"kind": "passthrough"}])
     assert featurizer.transform([{"b": 7}]).tolist() == [[7]]
@@ -146,6 +152,7 @@ def test_a_step_that_cannot_run_is_named_with_its_column(step, code, words, colu
         ({"steps": [{"kind": "bin_width", "bins": 0}]}, "/steps/0/bins", "greater than or equal to 1"),
         ({"steps": [{"kind": "impute", "value": [1]}]}, "/steps/0/value", "valid number"),
         ({"steps": [{"kind": "impute", "value": 1}]}, "/steps/0", "strategy constant"),
+        ({"steps": [{"kind": "bin_width", "bins": True}]}, "/steps/0/bins", "whole number"),
         ({"steps": [{"kind": "drop"}]}, "/steps/0/columns", "required"),
         ({"steps": ["impute"]}, "/steps/0", "object with a `kind`"),
         ({"steps": [{"kind": "impute", "name": "x"}] * 2}, "/steps/1/name", "Two steps"),

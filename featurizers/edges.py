@@ -1,5 +1,6 @@
 """Quantiles of sorted values, and the one routine that puts values into bins."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from decimal import Context, Decimal, localcontext
 from typing import Any, Literal, TypeAlias
@@ -14,6 +15,7 @@ Closed: TypeAlias = Literal["left", "right"]
 # Up to these sizes, counting comparisons beats a binary search, and one broadcast beats a loop over edges.
 _COUNTED_EDGES = 64
 _BROADCAST_CELLS = 16_384
+_BISECTED_FEATURES = 32  # of one row, where the cost is in calling NumPy at all
 
 
 def quantiles_of_sorted(values: Floats, shares: ArrayLike) -> Floats:
@@ -91,7 +93,11 @@ def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats]
     for feature, cuts in enumerate(lowest):
         table[: len(cuts), feature, 0] = cuts
 
+    listed = [cuts.tolist() for cuts in lowest] if len(lowest) <= _BISECTED_FEATURES else None
+
     def count(block: Floats) -> NDArray[Any]:
+        if listed and block.shape[1] == 1:
+            return np.fromiter(map(bisect_right, listed, block.ravel().tolist()), np.intp)[:, None]
         if block.size * most <= _BROADCAST_CELLS:
             return np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)  # type: ignore[no-any-return]
         bins = np.zeros(block.shape, dtype=np.uint8)

@@ -11,6 +11,8 @@ from starlette.types import Receive, Scope, Send
 from .problems import Problem
 from .service import Call
 
+_JOINED_BYTES = 1 << 20
+
 Headers = list[tuple[bytes, bytes]]
 
 
@@ -22,6 +24,25 @@ class Reply(Response):
     def __init__(self, body: bytes, media_type: bytes = b"application/json", status: int = 200) -> None:
         self.body, self.status_code = body, status
         self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+
+
+class _ReplyInPieces(Reply):
+    def __init__(self, pieces: list[bytes], media_type: bytes) -> None:
+        self.status_code, self._pieces = 200, pieces
+        self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % sum(map(len, pieces)))]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        for piece in self._pieces:
+            await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await send({"type": "http.response.body"})
+
+
+def whole_reply(pieces: list[bytes], media_type: bytes) -> Reply:
+    """Long pieces go out as they are: joining them would take the reply's memory a second time."""
+    if sum(map(len, pieces)) > _JOINED_BYTES:
+        return _ReplyInPieces(pieces, media_type)
+    return Reply(b"".join(pieces), media_type)
 
 
 def json_document(document: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Reply:

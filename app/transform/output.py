@@ -14,7 +14,7 @@ from featurizers.notices import LISTED_ROWS, Notice, Report
 from featurizers.runtime import Batches
 
 from ..problems import Problem
-from ..replies import Reply, StreamedReply
+from ..replies import StreamedReply, whole_reply
 from ..service import Call
 from ..serving import Loaded
 from .options import Options
@@ -56,7 +56,7 @@ class Output:
             if size > (_HELD_BYTES if check_first else _HELD_STREAM_BYTES) and not (is_json and check_first):
                 break
         else:
-            return self._with_warnings(Reply(b"".join(held), media_type), report)
+            return self._with_warnings(whole_reply(held, media_type), report)
         if not check_first:
             return StreamedReply(held, pieces, media_type)
         for _ in batches:

@@ -12,11 +12,10 @@ _JOINED_BYTES = 1 << 16  # a longer body is not worth copying
 
 
 class _JoiningTransport:
-    """Holds a status line and headers back until the next write, or else the loop's next turn."""
+    """Holds a status line and headers back until the next write, or the end of a reply that has no body."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport, self._held = transport, b""
-        self._call_soon = asyncio.get_running_loop().call_soon
         self.is_closing = transport.is_closing
 
     def __getattr__(self, name: str) -> Any:
@@ -26,18 +25,17 @@ class _JoiningTransport:
         if self._held and len(data) <= _JOINED_BYTES:
             data, self._held = self._held + data, b""
         elif self._held:
-            self._flush()
+            self.flush()
         elif data[:12] == b"HTTP/1.1 200":
             self._held = data
-            self._call_soon(self._flush)
             return
         self._transport.write(data)
 
     def close(self) -> None:
-        self._flush()
+        self.flush()
         self._transport.close()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         held, self._held = self._held, b""
         if held and not self.is_closing():
             self._transport.write(held)
@@ -45,5 +43,9 @@ class _JoiningTransport:
 
 class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
-        joining: Any = _JoiningTransport(transport)
-        super().connection_made(joining)
+        self._joining: Any = _JoiningTransport(transport)
+        super().connection_made(self._joining)
+
+    def on_response_complete(self) -> None:
+        self._joining.flush()
+        super().on_response_complete()

@@ -16,6 +16,7 @@ from .harness import Row, interleaved, table
 from .processes import Server, cpu_clock, free_port, our_service, serving
 
 TRANSFORM = "/v1/featurizers/workload@latest/transform"
+SHORT_ROUNDS = 25  # a shared machine changes its pace by the second, and five rounds take two
 ARROW = "application/vnd.apache.arrow.stream"
 ARROW_BOTH_WAYS = {"Content-Type": ARROW, "Accept": ARROW}
 
@@ -66,7 +67,7 @@ def rows() -> list[Row]:
                 Row(
                     f"HTTP, {work}",
                     "the usual stack",
-                    *interleaved(calls, [our_clock, peer_clock]),
+                    *interleaved(calls, [our_clock, peer_clock], SHORT_ROUNDS),
                     must,
                     aim,
                 )

@@ -90,7 +90,9 @@ class FastRecords:
                 return None
             body.decode()
         pick_numbers, pick_others = self._pick_fields
-        return self._frame(records, chain.from_iterable(map(pick_numbers, records)), pick_others)
+        lone = len(records) == 1
+        numbers = pick_numbers(records[0]) if lone else chain.from_iterable(map(pick_numbers, records))
+        return self._frame(records, numbers, pick_others)
 
     def _read_dicts(self, records: list[Any]) -> Frame | None:
         pick_numbers, pick_others = self._pick_items

@@ -90,7 +90,7 @@ class ReadOptions(BaseModel):
         for key in given.keys() & {"types", "missing"}:
             given[key] = _split_field(key, given[key])
         try:
-            return ReadOptions(**given)
+            return ReadOptions(**given) if given else DEFAULT_OPTIONS  # which a transform knows at a glance
         except ValidationError as error:
             faults = [
                 Fault(

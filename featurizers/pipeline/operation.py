@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Block, Bools, Form, Ints, Vectors, rows_of_entries, with_values
+from ..blocks import Block, Bools, Form, Ints, Vectors, any_true, rows_of_entries, with_values
 from ..notices import Report
 from ..step import Feature, Inputs, Output, Register, Step, group_positions
 from .gather import Workspace, compile_gather
@@ -96,14 +96,14 @@ def without_infinities(block: Block, columns: Sequence[str], report: Report) -> 
     """The block with each infinity made missing and reported. `columns` names each feature's column."""
     if isinstance(block, np.ndarray):
         infinite = np.isinf(block)
-        if not np.count_nonzero(infinite):
+        if not any_true(infinite):
             return block
         report_cells("non_finite", infinite, columns, report)
         return np.where(infinite, np.nan, block)
     if isinstance(block, list):
         return [_finite_column(each, name, report) for each, name in zip(block, columns, strict=True)]
     infinite = np.isinf(block.data)
-    if not np.count_nonzero(infinite):
+    if not any_true(infinite):
         return block
     rows = rows_of_entries(block)[infinite]
     names = [columns[feature] for feature in block.indices[infinite].tolist()]
@@ -133,7 +133,7 @@ def report_rows(code: str, column: str, rows: Bools | Ints, report: Report) -> N
 
 def report_cells(code: str, cells: Bools, columns: Sequence[str], report: Report) -> None:
     """Warn once for each column that has a marked cell in this mask of (features, rows)."""
-    features = np.flatnonzero(cells.any(axis=1)).tolist() if np.count_nonzero(cells) else []
+    features = np.flatnonzero(cells.any(axis=1)).tolist() if any_true(cells) else []
     for group in group_positions([columns[feature] for feature in features]):
         members = [features[at] for at in group]
         rows = cells[members[0]] if len(members) == 1 else np.logical_or.reduce(cells[members])

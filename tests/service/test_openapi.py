@@ -104,3 +104,8 @@ def test_every_error_code_is_documented_with_its_status():
     documented = {code: int(status) for status, codes in rows for code in re.findall(r"`(\w+)`", codes)}
     assert raised - documented.keys() <= {"client_left"}  # only the log has it
     assert STATUS_OF_CODE.items() <= documented.items()
+
+
+def test_a_reply_without_a_body_is_not_held_back(server):
+    reply = server.http.head("/openapi.json", timeout=30)
+    assert (reply.status_code, reply.content) == (200, b"")

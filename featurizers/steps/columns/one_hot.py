@@ -4,7 +4,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Bools, Floats, Form, Ints, Strings
+from ...blocks import Bools, Floats, Form, Ints, Strings, any_true
 from ...labels import sort_labels
 from ...notices import Report
 from ...pipeline.data import Data
@@ -124,7 +124,7 @@ class OneHot(ColumnStep):
 
         def encode(block: list[Strings], report: Report) -> Floats:
             positions = Strings.look_up_all(block, tables, _UNSEEN)
-            if np.count_nonzero(unseen := positions == _UNSEEN):
+            if any_true(unseen := positions == _UNSEEN):
                 for index in np.flatnonzero(unseen.any(axis=1)).tolist():
                     place_unseen(index, block[index], positions[index], report)
             return indicators(positions)

@@ -8,6 +8,11 @@ from sklearn.preprocessing import normalize
 import featurizers
 from benchmarks import workload
 from featurizers import FeaturizerError, FeaturizerWarning, fit
+from featurizers.formats.training import read_table
+from featurizers.limits import Limits
+from featurizers.pipeline.fitting import fit_version
+from featurizers.spec import parse_spec
+from featurizers.storage.artifact import dump_version
 from tests.support.tables import (
     assert_same_bits,
     customers,
@@ -183,6 +188,16 @@ def test_outputs_must_be_numeric_unique_and_not_none():
 def test_a_column_with_no_values_fails_by_name(kind, gap):
     error = refusal({"kind": kind, "columns": ["x"]}, rows=[{"x": gap, "z": 1}, {"x": None, "z": 2}])
     assert error.errors[0]["column"] == "x" and "no values" in error.detail
+
+
+@pytest.mark.parametrize(("limit", "most"), [("max_features", 6), ("max_version_bytes", 1000)])
+def test_a_fit_over_a_limit_names_its_setting(limit, most):
+    limits, spec = (
+        Limits(**{limit: most}),
+        parse_spec({"steps": [{"kind": "bin_width", "encode": "one_hot"}]}),
+    )
+    with pytest.raises(FeaturizerError, match=f"setting {limit}"):
+        dump_version(fit_version(read_table(ROWS), spec, limits=limits), limits)
 
 
 def test_transform_warns_with_counts_and_row_numbers_across_blocks():

@@ -4,7 +4,7 @@ Written apart, they cost a second pass through the kernel and wake the client tw
 """
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -43,8 +43,8 @@ class _JoiningTransport:
 
 class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
-        self._joining: Any = _JoiningTransport(transport)
-        super().connection_made(self._joining)
+        self._joining = _JoiningTransport(transport)
+        super().connection_made(cast(asyncio.Transport, self._joining))
 
     def on_response_complete(self) -> None:
         self._joining.flush()

@@ -7,7 +7,7 @@ from pydantic import Field
 from ...blocks import Floats
 from ...errors import FitError
 from ...pipeline.data import Data
-from ...statistics.moments import Ranges
+from ...statistics.moments import only_rounding
 from ...step import Inputs, Kernel, Step, by_column, require
 from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
@@ -52,7 +52,7 @@ class Calibrate(Step):
                 )
         reference = data.moments().mean if self.reference is None else np.array(self.reference)
         dark = np.zeros(width) + self.dark
-        dead = Ranges(np.ones(width, dtype=np.intp), dark, reference).constant
+        dead = only_rounding(dark, reference)
         if dead.all():
             raise FitError(
                 "No feature's reference is above its dark reading. Check `reference` and `dark`, and calibrate "

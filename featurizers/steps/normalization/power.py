@@ -10,7 +10,7 @@ from ...blocks import Floats
 from ...errors import FitError
 from ...notices import Report
 from ...pipeline.data import Data
-from ...statistics.moments import Ranges
+from ...statistics.moments import only_rounding
 from ...step import ColumnStep, Inputs, Kernel, by_column
 from ._scaling import require_finite, warn_outside_domain
 
@@ -57,7 +57,7 @@ class Power(ColumnStep):
                 raise FitError(f"{name!r} has no positive value for box_cox. Use yeo_johnson.", column=name)
             warn_outside_domain(data, index, "zero or less")
             values = values[values > 0]
-        if Ranges(np.array([len(values)]), values[:1], values[-1:]).constant[0]:
+        if only_rounding(values[0], values[-1]):
             data.warn("constant_column", f"{name!r} is constant in training, so its lambda is 1.", name, 1)
             return 1.0
         likeliest = self._likeliest(values)

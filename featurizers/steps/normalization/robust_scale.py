@@ -5,7 +5,7 @@ import numpy as np
 
 from ...blocks import Bools, Floats
 from ...pipeline.data import Data
-from ...statistics.moments import Ranges
+from ...statistics.moments import only_rounding
 from ...step import ColumnStep, Inputs, Kernel, require
 from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
@@ -36,7 +36,7 @@ class RobustScale(ColumnStep):
     def fit(self, data: Data) -> Quartiles:
         low, median, high = data.quantiles([0.25, 0.5, 0.75]).T
         refuse_unless(np.isfinite(high - low), data, "interquartile range")
-        constant = Ranges(np.ones(len(low), dtype=np.intp), low, high).constant
+        constant = only_rounding(low, high)
         warn_constant(data, constant, "constant between the quartiles")
         return Quartiles(median, high - low, constant)
 

@@ -13,8 +13,9 @@ Blocks are never changed in place: they may be views of the caller's data, or si
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,8 +28,14 @@ Form: TypeAlias = Literal["dense", "sparse", "strings", "vectors"]
 Rows: TypeAlias = slice | Bools | Ints
 
 
-@dataclass(slots=True)
-class Strings:
+class Record(msgspec.Struct, frozen=True, gc=False):
+    """For what is made once a request or once a feature. Named tuples take longer, and keep the collector busy."""
+
+    def _replace(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+
+class Strings(Record, frozen=True):
     """A column of strings. Row i is `values[codes[i]]`, or `values[i]` without codes.
 
     With codes, `values` may hold repeats and entries that no row uses.
@@ -52,11 +59,13 @@ class Strings:
     @staticmethod
     def look_up_all(block: "list[Strings]", tables: Sequence[Mapping[str | None, int]], default: int) -> Ints:
         """`look_up` for each column with its own table, as a fresh array of (columns, rows)."""
-        pairs = zip(block, tables, strict=True)
-        if any([column.codes is not None for column in block]):  # noqa: C419  (a list is quicker here)
-            return np.stack([column.look_up(table, default) for column, table in pairs])
-        found = [table.get(value, default) for column, table in pairs for value in column.values]
-        return np.array(found, dtype=np.intp).reshape(len(block), len(block[0].values))
+        found = []
+        for column, table in zip(block, tables, strict=True):
+            if column.codes is not None:
+                return np.stack([each.look_up(tables[at], default) for at, each in enumerate(block)])
+            for value in column.values:
+                found.append(table.get(value, default))
+        return np.fromiter(found, np.intp, len(found)).reshape(len(block), len(block[0].values))
 
     def missing(self) -> Bools:
         return self.per_row(np.array([value is None for value in self.values], dtype=bool))

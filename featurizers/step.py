@@ -10,12 +10,11 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import repeat
 from operator import eq
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
-import msgspec
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from .blocks import Block, Bools, Form
+from .blocks import Block, Bools, Form, Record
 from .errors import InvalidArtifact
 from .notices import Report
 from .table import ColumnType
@@ -28,14 +27,7 @@ Register: TypeAlias = tuple[int, Form]  # a block of the workspace: who made it,
 NUMERIC: frozenset[ColumnType] = frozenset({"number", "boolean"})
 
 
-class _Record(msgspec.Struct, frozen=True, gc=False):
-    """A text has features by the ten thousand. As named tuples they keep the garbage collector busy."""
-
-    def _replace(self, **changes: Any) -> Self:
-        return msgspec.structs.replace(self, **changes)
-
-
-class Feature(_Record, frozen=True):
+class Feature(Record, frozen=True):
     """A column, or one feature of a block, at some point of the pipeline."""
 
     name: str
@@ -64,7 +56,7 @@ class Inputs:
         return [feature.name for feature in self.features]
 
 
-class Output(_Record, frozen=True):
+class Output(Record, frozen=True):
     """One feature that a step gives. Inputs that no output carries on are gone, unless `keep` is set.
 
     | Role       | Name                   | Place               |

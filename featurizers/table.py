@@ -1,12 +1,12 @@
 """What the reader hands to the rest of the library: typed tables to fit on, frames to transform."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .blocks import Block, Floats, Form, Sparse, Strings, Vectors
+from .blocks import Block, Floats, Form, Record, Sparse, Strings, Vectors
 from .labels import BOOLEAN_LABELS
 from .notices import Notice
 
@@ -82,7 +82,7 @@ class Table(Protocol):
         """For each name, a block of its input's form and width. Infinities are left in."""
 
 
-class Frame(NamedTuple):
+class Frame(Record, frozen=True):
     """Rows to transform: the columns of a version's inputs, in their order, grouped by form."""
 
     rows: int

@@ -225,6 +225,8 @@ class CellReader:
         return None if value in self._marked_labels else value
 
     def category(self, value: Any) -> str | None:
+        if type(value) is str and value.isascii() and value.isidentifier() and not self.markers:
+            return value  # most categories are such words, which nothing below would change
         text = self.text(value)
         # pandas writes the integer 1 as 1.0 once its column has a gap.
         if text is not None and text[-1] == "0" and (whole := _WHOLE.fullmatch(text)):

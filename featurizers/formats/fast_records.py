@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, chain
-from operator import attrgetter, itemgetter
+from functools import reduce
+from itertools import accumulate
+from operator import call, iadd, itemgetter
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from ..blocks import Floats, Strings, Vectors
 from ..limits import Limits
@@ -43,15 +45,9 @@ class FastRecords:
         )
         self._dense_order = np.argsort(ranks, kind="stable")
 
-        groups = numbers, self._others
-        fields = {column.name: f"f{position}" for position, column in enumerate(chain(*groups))}
-        self._pick_items = [_picker(itemgetter, [column.name for column in group]) for group in groups]
-        self._pick_fields = [
-            _picker(attrgetter, [fields[column.name] for column in group]) for group in groups
-        ]
-        self._decode_exact, self._decode_skipping = (
-            _decoder([*chain(*groups)], fields, each) for each in (True, False)
-        )
+        in_order = numbers + self._others
+        self._cells_of_dict = _picker([column.name for column in in_order])
+        self._decode_exact, self._decode_skipping = (_decoder(in_order, exact) for exact in (True, False))
 
     @classmethod
     def if_suited(cls, readers: Sequence[CellReader], batch_rows: int) -> "FastRecords | None":
@@ -89,38 +85,39 @@ class FastRecords:
             if body.count(b"{") + body.count(b"[") - len(records) >= limits.max_json_depth:
                 return None
             body.decode()
-        pick_numbers, pick_others = self._pick_fields
-        lone = len(records) == 1
-        numbers = pick_numbers(records[0]) if lone else chain.from_iterable(map(pick_numbers, records))
-        return self._frame(records, numbers, pick_others)
+        if len(records) == 1:
+            return self._lone_frame(astuple(records[0]), typed=True)
+        return self._frame(records, astuple, typed=True)
 
     def _read_dicts(self, records: list[Any]) -> Frame | None:
-        pick_numbers, pick_others = self._pick_items
         if len(records) == 1 and type(records[0]) is dict:
-            numbers = pick_numbers(records[0])
-        elif len(records) <= self._batch_rows and set(map(type, records)) == {dict}:
-            numbers = list(chain.from_iterable(map(pick_numbers, records)))
-        else:
+            return self._lone_frame(self._cells_of_dict(records[0]), typed=False)
+        if set(map(type, records)) != {dict}:
             return None
+        return self._frame(records, self._cells_of_dict, typed=False)
+
+    def _lone_frame(self, cells: Sequence[Any], typed: bool) -> Frame | None:
+        """`typed` says that the decoder has checked the numbers."""
+        width = self._width
+        numbers = cells[:width]
+        if not (typed or NUMBER_TYPES.issuperset(map(type, numbers))):
+            return None
+        dense = np.fromiter(numbers, np.float64, width)[:, None]
+        columns = [Strings([value]) for value in map(call, self._read_cells, cells[width:])]
         return (
-            self._frame(records, numbers, pick_others)
-            if NUMBER_TYPES.issuperset(map(type, numbers))
-            else None
+            Frame(1, dense, columns, [], []) if self._only_strings else self._sorted_by_form(dense, columns)
         )
 
-    def _frame(self, records: list[Any], numbers: Iterable[Any], pick_others: Pick) -> Frame | None:
-        rows, width = len(records), self._width
+    def _frame(self, records: list[Any], cells_of: Pick, typed: bool) -> Frame | None:
+        rows, width, stride = len(records), self._width, self._width + len(self._others)
         if not 0 < rows <= self._batch_rows:
             return None
-        dense = np.fromiter(numbers, np.float64, rows * width)
-        if rows == 1:
-            dense = dense[:, None]
-            cells = zip(self._read_cells, pick_others(records[0]), strict=True)
-            columns = [Strings([read(cell)]) for read, cell in cells]
-        else:
-            dense = np.ascontiguousarray(dense.reshape(rows, width).T)
-            by_column = zip(self._read_cells, zip(*map(pick_others, records), strict=True), strict=True)
-            columns = [_read_distinct(read, list(cells)) for read, cells in by_column]
+        cells = _flat(map(cells_of, records))
+        numbers = _flat(cells[position::stride] for position in range(width))
+        if not (typed or NUMBER_TYPES.issuperset(map(type, numbers))):
+            return None
+        dense = np.fromiter(numbers, np.float64, width * rows).reshape(width, rows)
+        columns = [_read_distinct(read, cells[at::stride]) for at, read in enumerate(self._read_cells, width)]
         return (
             Frame(rows, dense, columns, [], [])
             if self._only_strings
@@ -151,10 +148,10 @@ def _of_length(vector: Floats, length: int) -> Floats:
     return vector if len(vector) else np.full(length, np.nan)
 
 
-def _decoder(columns: Sequence[Input], fields: dict[str, str], exact: bool) -> Callable[[bytes], Any]:
+def _decoder(columns: Sequence[Input], exact: bool) -> Callable[[bytes], Any]:
     """Of a list of records, bare or under `rows`. If `exact`, a record may have no other keys."""
-    typed = [(fields[column.name], _JSON_TYPES.get(column.type, _JSON_SCALAR)) for column in columns]
-    names = {field: name for name, field in fields.items()}
+    names = {f"f{at}": column.name for at, column in enumerate(columns)}
+    typed = [(f"f{at}", _JSON_TYPES.get(column.type, _JSON_SCALAR)) for at, column in enumerate(columns)]
     record: Any = msgspec.defstruct("Record", typed, rename=names, forbid_unknown_fields=exact, gc=False)
     body: Any = msgspec.defstruct("Body", [("rows", list[record])], forbid_unknown_fields=True, gc=False)
     return msgspec.json.Decoder(list[record] | body).decode
@@ -165,10 +162,11 @@ def _read_distinct(read: Callable[[Any], Any], cells: list[Any]) -> Strings:
     return Strings(list(map(read, distinct)), codes)
 
 
-def _picker(getter: Any, keys: Sequence[str]) -> Pick:
-    """A function that gives a record's values under these keys, as a sequence however few they are."""
-    if len(keys) > 1:
-        pick: Pick = getter(*keys)
-        return pick
-    getters = [getter(key) for key in keys]
-    return lambda record: [get(record) for get in getters]
+def _flat(parts: Iterable[Sequence[Any]]) -> list[Any]:
+    """Twice as quick as `chain`."""
+    return reduce(iadd, parts, [])
+
+
+def _picker(keys: Sequence[str]) -> Pick:
+    """A function that gives a dict's values under these keys, as a sequence however few they are."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda record: [record[key] for key in keys]

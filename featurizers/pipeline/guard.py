@@ -35,7 +35,7 @@ class InputGuard:
             (profile, [column.name] * column.width) for column, profile in by_form.get("sparse", [])
         ]
 
-    def __call__(self, frame: Frame, report: Report) -> Frame:
+    def checked(self, frame: Frame, report: Report) -> Frame:
         """The frame without infinities, its oddities reported."""
         if self._suspect(frame.dense):
             frame = frame._replace(dense=self._inspect_dense(frame.dense, report))

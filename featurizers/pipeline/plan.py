@@ -84,10 +84,10 @@ class Plan:
     # Overflow is dealt with where it lands, as a missing value with a warning.
     @np.errstate(all="ignore")
     def _run_block(self, frame: Frame, report: Report, out: Floats | None) -> Block:
-        rows, dense, strings, vectors, sparse = self._guard(frame, report)
-        workspace: Workspace = {_DENSE: dense, _STRINGS: strings, _VECTORS: vectors}
-        if sparse:
-            workspace.update(zip(self._sparse_inputs, sparse, strict=True))
+        frame, rows = self._guard.checked(frame, report), frame.rows
+        workspace: Workspace = {_DENSE: frame.dense, _STRINGS: frame.strings, _VECTORS: frame.vectors}
+        if frame.sparse:
+            workspace.update(zip(self._sparse_inputs, frame.sparse, strict=True))
         for run in self._runs:
             run(workspace, rows, report)
         if out is None:

@@ -105,7 +105,7 @@ class Binning(ColumnStep):
             )
 
         def ordinal(block: Floats, report: Report) -> Floats:
-            result = block * 0.0  # NaN where the value is missing, else zero
+            result = block - block  # NaN where the value is missing, else zero
             result += binner(block)
             return result
 

@@ -11,11 +11,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .access import ANYONE, admit
+from .db.versions import Entry
 from .logs import event, log, request_id
 from .problems import Problem, as_problem
-from .replies import problem_reply
+from .replies import Headers, problem_reply
 from .service import Call, Service
-from .transform.route import transform
+from .transform.route import transform, transform_at_once
 
 PROBES = ("/healthz", "/readyz")
 TRANSFORM_ROUTE = "/v1/featurizers/{ref}/transform"
@@ -24,6 +25,7 @@ _TRANSFORM_PATH = re.compile(TRANSFORM_ROUTE.format(ref="([^/]+)"))
 _REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 _CLIENT_LEFT = 499
+_WHOLE_REPLY = b"HTTP/1.1 200 OK\r\n%b\r\nx-request-id: %b\r\nfeaturizer-version: %d\r\n\r\n%b"
 
 
 class Gateway:
@@ -38,8 +40,7 @@ class Gateway:
             return await self.routes(scope, receive, send)
         began, catalog, path = monotonic(), self.service.catalog, scope["path"]
         headers = dict(scope["headers"])
-        given = headers.get(b"x-request-id")
-        identifier = given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
+        identifier = self._identifier(headers)
         call = scope["call"] = Call(self.service, identifier.decode(), headers)
         request_id.set(call.request_id)
         stale = False
@@ -81,18 +82,51 @@ class Gateway:
         finally:
             self._record(call, scope, monotonic() - began)
 
+    def answer_at_once(
+        self, ref: str, query: bytes, headers: dict[bytes, bytes], body: bytes, server_headers: Headers
+    ) -> bytes | None:
+        """The whole HTTP reply to a transform that needs no waiting and no log line, and that succeeds.
+
+        Any other request leaves no trace here, and is then answered through ASGI.
+        """
+        began, catalog = monotonic(), self.service.catalog
+        if began >= catalog.refresh_after or catalog.stale or self._log_everything:
+            return None
+        identifier = self._identifier(headers)
+        call = Call(self.service, identifier.decode(), headers)
+        try:
+            call.caller = admit(headers, catalog.callers, self._allowed_hosts)
+            reply = transform_at_once(call, ref, query, body)
+        except Exception:
+            return None
+        if reply is None or call.entry is None:
+            return None
+        self._count_transform(call, call.entry, "POST", TRANSFORM_ROUTE, 200, monotonic() - began)
+        lines = b"\r\n".join(map(b": ".join, server_headers + reply.raw_headers))
+        return _WHOLE_REPLY % (lines, identifier, call.entry.number, reply.body)
+
+    def _identifier(self, headers: dict[bytes, bytes]) -> bytes:
+        given = headers.get(b"x-request-id")
+        return given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
+
+    def _count_transform(
+        self, call: Call, entry: Entry, method: str, route: str, status: int, seconds: float
+    ) -> None:
+        metrics = self.service.metrics
+        metrics.request(method, route, status, entry.name, entry.number, call.rows or 0, seconds)
+        for notice in call.notices:
+            metrics.warning(entry.name, entry.number, notice["code"], notice["count"])
+
     def _record(self, call: Call, scope: Scope, seconds: float) -> None:
-        metrics, entry, status = self.service.metrics, call.entry, call.status or _CLIENT_LEFT
+        entry, status = call.entry, call.status or _CLIENT_LEFT
         # Labels never hold what a client wrote, so their number is bounded.
         route = call.route or getattr(scope.get("route"), "path", "unmatched")
         method = scope["method"] if scope["method"] in _METHODS else "other"
         if entry is not None and call.rows is not None:
-            metrics.request(method, route, status, entry.name, entry.number, call.rows, seconds)
-            for notice in call.notices:
-                metrics.warning(entry.name, entry.number, notice["code"], notice["count"])
+            self._count_transform(call, entry, method, route, status, seconds)
             routine = True
         else:
-            metrics.request(method, route, status, "", 0, 0, seconds)
+            self.service.metrics.request(method, route, status, "", 0, 0, seconds)
             routine = route in PROBES or route == "/metrics"
         if routine and status == 200 and call.code is None and not self._log_everything:
             return

@@ -31,6 +31,10 @@ class _ReplyInPieces(Reply):
         self.status_code, self._pieces = 200, pieces
         self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % sum(map(len, pieces)))]
 
+    @property
+    def body(self) -> bytes:  # type: ignore[override]
+        return b"".join(self._pieces)
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         for piece in self._pieces:

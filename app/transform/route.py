@@ -10,7 +10,7 @@ from featurizers.formats.rows import DatasetReference, OpenRows
 from featurizers.formats.writers import JSON, check_reply_cells, json_reply
 from featurizers.notices import Report
 
-from ..bodies import read_file
+from ..bodies import content_type_of, is_multipart, read_file
 from ..db.versions import Entry
 from ..problems import Problem
 from ..replies import Reply
@@ -41,6 +41,20 @@ async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Res
         table = await service.open_dataset(reference.dataset_id)
     opened = await service.compute(loaded.runtime.reader.open, table, options.rows, service.limits)
     return await service.compute(_output(call, loaded, options, opened).reply, check_first=False)
+
+
+def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply | None:
+    """What `transform` gives for a body that has arrived, or None if it would have to wait for anything."""
+    call.rows, entry = 0, call.find(ref)
+    loaded = call.service.cache.peek(entry)
+    if loaded is None or not _is_quick(body, loaded) or is_multipart(call):
+        return None
+    options = parse_options(query, call.headers.get(b"accept", b""))
+    check_expected(entry, options)
+    if len(body) > call.service.limits.max_transform_bytes:
+        return None
+    reply = _timed_answer(call, loaded, options, body, content_type_of(call))
+    return reply if isinstance(reply, Reply) else None
 
 
 def check_expected(entry: Entry, options: Options) -> None:

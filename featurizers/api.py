@@ -52,17 +52,20 @@ def fit_table(
     from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
 
     with ExitStack() as stack:
-
-        def open_other(name: str) -> Table:
-            if datasets is None or name not in datasets:
-                raise InvalidSpec(
-                    f"The table {name!r} was not given. Pass it in `datasets`, under that name."
-                )
-            return stack.enter_context(open_training_table(datasets[name]))
-
-        version = fit_version(table, spec, datasets=open_other, progress=progress)
+        version = fit_version(table, spec, datasets=table_opener(datasets, stack), progress=progress)
     emit(version.warnings, stacklevel=4)
     return load(dump_version(version, LIBRARY_LIMITS))
+
+
+def table_opener(datasets: Mapping[str, Any] | None, stack: ExitStack) -> Callable[[str], Table]:
+    """Opens the further tables that steps name. They stay open as long as `stack` does."""
+
+    def open_named(name: str) -> Table:
+        if datasets is None or name not in datasets:
+            raise InvalidSpec(f"The table {name!r} was not given. Pass it in `datasets`, under that name.")
+        return stack.enter_context(open_training_table(datasets[name]))
+
+    return open_named
 
 
 def load(source: str | os.PathLike[str] | bytes) -> Featurizer:

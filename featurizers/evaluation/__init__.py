@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ..api import open_training_table
+from ..api import open_training_table, table_opener
 from ..errors import InvalidSpec
-from ..formats.options import DEFAULT_OPTIONS, ReadOptions
 from ..limits import LIBRARY_LIMITS
 from ..notices import emit
-from ..table import Table
 
 
 def evaluate(
@@ -52,22 +50,11 @@ def evaluate(
     # Both may be read more than once.
     table, test = (list(each) if isinstance(each, Iterator) else each for each in (table, test))
     with ExitStack() as stack:
-
-        def open_source(source: Any, reading: ReadOptions = DEFAULT_OPTIONS) -> Table:
-            return stack.enter_context(open_training_table(source, reading))
-
-        def open_other(name: str) -> Table:
-            if datasets is None or name not in datasets:
-                raise InvalidSpec(
-                    f"The table {name!r} was not given. Pass it in `datasets`, under that name."
-                )
-            return open_source(datasets[name])
-
         reply = run_evaluation(
-            lambda reading: open_source(table, reading),
+            lambda reading: stack.enter_context(open_training_table(table, reading)),
             spec,
             test=test,
-            datasets=open_other,
+            datasets=table_opener(datasets, stack),
             limits=LIBRARY_LIMITS,
             jobs=jobs,
             progress=progress or (lambda share, doing: None),

@@ -115,8 +115,7 @@ class FoldFitter:
             advice = "Make fewer features, or evaluate on a sample of the rows."
             self.limits.check("max_evaluation_cells", cells, "The size of the feature matrix", advice)
         training = self._all_rows(View(fitting.training, outputs, form, "model"), fitting)
-        # As in a transform, there is no target and no row is dropped.
-        unseen = replace(fitting.training, table=self.held_out, target=None, filters=())
+        unseen = fitting.training.for_transform_of(self.held_out, fitting.read)
         held_out = self._all_rows(View(unseen, outputs, form), replace(fitting, engine=held_out_engine))
         matrices = [each.values if form == "sparse" else each.values.T for each in (training, held_out)]
         names = [feature.name for feature in outputs]

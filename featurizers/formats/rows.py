@@ -21,6 +21,8 @@ from .sources.base import Absent, Batch, batch_rows
 
 __all__ = ["DatasetReference", "OpenRows", "RowOptions", "RowReader"]
 
+_MANY_INPUTS, _LONGER_BATCHES = 2000, 4
+
 
 class RowOptions(NamedTuple):
     """`absent` and `invalid` say what an absent column and an unreadable cell become."""
@@ -70,14 +72,16 @@ class RowReader:
                 options.read, limits, content_type, self.inputs, self.read_as, options.carry, limit
             )
             opened = open_source(source, context)
-        return OpenRows(self, opened, options)
+        # Each column costs the same in a batch of any length. A request's body gets no more memory for that.
+        longer = len(self.inputs) > _MANY_INPUTS and not isinstance(source, bytes | bytearray)
+        return OpenRows(self, opened, options, self.batch_rows * (_LONGER_BATCHES if longer else 1))
 
 
 class OpenRows:
     """`rows` is the number of rows, if that is known before they are read."""
 
-    def __init__(self, reader: RowReader, source: Source, options: RowOptions) -> None:
-        self.rows = source.rows
+    def __init__(self, reader: RowReader, source: Source, options: RowOptions, batch_rows: int) -> None:
+        self.rows, self._batch_rows = source.rows, batch_rows
         self._reader, self._source, self._options = reader, source, options
         self._cell_readers = reader.cell_readers
         read = source.context.options
@@ -86,6 +90,7 @@ class OpenRows:
                 CellReader(column, ".", read.date_order, read.markers_for(column.name))
                 for column in reader.inputs
             ]
+        self._unmarked_numbers = [at for at in reader.numbers if not self._cell_readers[at].marked_numbers]
 
     @property
     def share_read(self) -> float:
@@ -106,7 +111,7 @@ class OpenRows:
 
             locale = DecimalMarks(source, reader.numbers)
         offset = 0
-        for rows, raws in self._at_least_one(source.batches(names, reader.batch_rows), len(names)):
+        for rows, raws in self._at_least_one(source.batches(names, self._batch_rows), len(names)):
             report.offset = offset
             if Absent in set(map(type, raws)):
                 raws = [self._present(raw, at, names[at], report) for at, raw in enumerate(raws)]
@@ -142,7 +147,7 @@ class OpenRows:
 
     def _frame(self, raws: list[Raw], rows: int, report: Report, locale: Any) -> Frame:
         reader = self._reader
-        blocks = self._numbers_at_once(raws, rows)
+        blocks = self._plain_numbers(raws, rows)
         columns = {at: prepare(raw) for at, raw in enumerate(raws) if at not in blocks}
         marks = locale.for_batch(columns, report.offset) if locale else {}
         for at, column in columns.items():
@@ -152,17 +157,19 @@ class OpenRows:
             blocks[at] = self._read(column, cells, rows, report)
         return Frame.of_columns(reader.inputs, [blocks[at] for at in range(len(raws))], rows)
 
-    def _numbers_at_once(self, raws: list[Raw], rows: int) -> dict[int, Block]:
-        """Clean Python numbers, in one conversion for all columns: with few rows, the calls are the cost."""
-        positions = [
-            at
-            for at in self._reader.numbers
-            if isinstance(raws[at], list | tuple) and not self._cell_readers[at].marked_numbers
-        ]
-        values = plain_numbers(list(chain.from_iterable(raws[at] for at in positions))) if positions else None
-        if values is None:
-            return {}
-        return dict(zip(positions, values.reshape(len(positions), 1, rows), strict=True))
+    def _plain_numbers(self, raws: list[Raw], rows: int) -> dict[int, Block]:
+        """Floats as they are, and clean Python numbers in one conversion: with few rows, calls are the cost."""
+        blocks, listed = {}, []
+        for at in self._unmarked_numbers:
+            raw = raws[at]
+            if type(raw) is np.ndarray and raw.ndim == 1 and raw.dtype == np.float64:
+                blocks[at] = raw[None]
+            elif isinstance(raw, list | tuple):
+                listed.append(at)
+        values = plain_numbers(list(chain.from_iterable(raws[at] for at in listed))) if listed else None
+        if values is not None:
+            blocks.update(zip(listed, values.reshape(len(listed), 1, rows), strict=True))
+        return blocks
 
     def _read(self, column: Column, cells: CellReader, rows: int, report: Report) -> Block:
         block, invalid = read_column(column, cells)

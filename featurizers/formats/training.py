@@ -31,9 +31,12 @@ class MemoryTable:
             raise refusal(self.doubts[name])
 
     def read(self, names: Sequence[str], start: int, stop: int) -> list[Block]:
-        blocks = (take_rows(self.blocks[name], slice(start, stop)) for name in names)
+        rows = slice(start, stop)
         # NumPy sums strided data in another order, and a fit must not depend on the source's layout.
-        return [np.ascontiguousarray(each) if isinstance(each, np.ndarray) else each for each in blocks]
+        return [
+            np.ascontiguousarray(each[:, rows]) if type(each) is np.ndarray else take_rows(each, rows)
+            for each in map(self.blocks.__getitem__, names)
+        ]
 
 
 def read_table(source: Any, options: ReadOptions = DEFAULT_OPTIONS, limits: Limits = DEFAULT_LIMITS) -> Table:

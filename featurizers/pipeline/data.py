@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +15,15 @@ from ..errors import FitError, InvalidSpec
 from ..limits import Limits
 from ..notices import Notice, notice
 from ..statistics import Batch, Statistic, Summary
-from ..statistics.counts import ClassSums, ClassSumsOf, RowCount, ValueCounts, ValueCountsOf
+from ..statistics.counts import ClassSums, ClassSumsOf, PresenceOf, RowCount, ValueCounts, ValueCountsOf
 from ..statistics.moments import CoMoments, CoMomentsOf, Moments, MomentsOf, Ranges, RangesOf
-from ..statistics.sample import SampleOf
+from ..statistics.sample import PresentSamplesOf, SampleOf
+from ..statistics.tiles import count_present
 from ..step import Inputs
 from .query import Query, View
+from .spool import by_features, spool_cells
 
-# Bounds on memory, in float64 cells: a sample across columns, and the columns sorted in one pass.
+# Bounds on memory, in float64 cells: a sample across columns, and the columns that are held to be sorted.
 _SAMPLE_CELLS = 1 << 25
 _SORTED_CELLS = 1 << 24
 _MAX_MATRIX_CELLS = 1 << 27
@@ -104,14 +107,7 @@ class Data:
 
     def compute(self, statistic: Statistic[Summary]) -> Summary:
         """Run any statistic, in one pass."""
-        chunks = len(self._view.training.chunks())
-
-        def with_progress() -> Iterator[Summary]:
-            for done, summary in enumerate(self._session.engine.summaries(Query(self._view, statistic)), 1):
-                self._session.on_chunk(done / chunks)
-                yield summary
-
-        return reduce(statistic.merge, with_progress())
+        return reduce(statistic.merge, self._summaries(statistic))
 
     def ranges(self) -> Ranges:
         ranges = self.compute(RangesOf())
@@ -158,26 +154,28 @@ class Data:
         size = min(self._session.sample_rows, most or self._session.sample_rows)
         if self.form == "dense":
             size = min(size, max(_SAMPLE_CELLS // max(len(self.inputs), 1), 1000))
-        return self._sample(size)
+        sample = SampleOf(size, self.rows, self.seed)
+        return self._finished(sample, self.compute(sample))
 
     def column_samples(self, most: int | None = None) -> Iterator[Batch]:
         """For each numeric feature in turn, its present values as a 1-D array, sampled as in `sample`."""
         size = min(self._session.sample_rows, most or self._session.sample_rows)
-        width, together = len(self.inputs), max(_SORTED_CELLS // max(min(size, self.rows), 1), 1)
-        for first in range(0, width, together):
-            group = self.select(range(first, min(first + together, width)), "dense")
-            group.rows = self.rows
-            batch = group._sample(size)
+        first = 0
+        for batch in self._samples_by_features(size):
+            present = count_present(batch.values)
+            # A sample of rows says little about a column that is mostly gaps, so it gets one of its own.
+            gappy = (2 * present < size) & (self.rows > size)
+            own_samples = self._present_samples(np.flatnonzero(gappy) + first, size)
             for index, values in enumerate(batch.values):
                 column = batch._replace(values=values[None, :])
-                present = values == values
-                if self.rows > size and 2 * np.count_nonzero(present) < size:
-                    # A sample of rows says little about a column that is mostly gaps.
-                    column = group.select([index])._with(complete=True)._sample(size)
-                elif not present.all():
-                    column = column.take(np.flatnonzero(present))
-                group.select([index])._require_values(np.array([len(column.rows)]))
+                if gappy[index]:
+                    column = next(own_samples)
+                elif present[index] < len(values):
+                    column = column.take(np.flatnonzero(values == values))
+                if not len(column.rows):
+                    raise no_values(self.names[first + index])
                 yield column._replace(values=column.values[0])
+            first += len(present)
 
     def sorted_columns(self, most: int | None = None) -> Iterator[Floats]:
         # Adding 0.0 turns -0.0 into 0.0, whose order among equals would otherwise follow the rows'.
@@ -187,12 +185,43 @@ class Data:
         """Linear quantiles, as (features, shares)."""
         return np.array([quantiles_of_sorted(values, shares) for values in self.sorted_columns()])
 
-    def _sample(self, size: int) -> Batch:
-        statistic = SampleOf(size, self.rows, self.seed)
-        batch = statistic.finish(self.compute(statistic))
-        if self.rows > size:
+    def _summaries(self, statistic: Statistic[Summary]) -> Iterator[Summary]:
+        chunks = len(self._view.training.chunks())
+        for done, summary in enumerate(self._session.engine.summaries(Query(self._view, statistic)), 1):
+            self._session.on_chunk(done / chunks)
+            yield summary
+
+    def _finished(self, sample: SampleOf, pieces: list[Batch]) -> Batch:
+        batch = sample.finish(pieces)
+        if sample.total > sample.size:
             self._session.sample_size = len(batch.rows)
         return batch
+
+    def _samples_by_features(self, size: int) -> Iterator[Batch]:
+        """One dense sample of rows, in as many features at a time as fit in memory."""
+        sample, width = SampleOf(size, self.rows, self.seed), len(self.inputs)
+        rows = max(min(size, self.rows), 1)
+        in_a_pass = together = max(_SORTED_CELLS // rows, 1)
+        if width > 2 * together:  # each pass replays earlier steps whole, so many would take quadratic time
+            in_a_chunk = _SORTED_CELLS // self._view.training.chunk_rows
+            in_a_pass = max(min(spool_cells() // rows, in_a_chunk), together)
+        for first in range(0, width, in_a_pass):
+            part = self.select(range(first, min(first + in_a_pass, width)), "dense")
+            if len(part.inputs) <= together:
+                yield self._finished(sample, part.compute(sample))
+                continue
+            for pieces in by_features(
+                chain.from_iterable(part._summaries(sample)), len(part.inputs), together
+            ):
+                yield self._finished(sample, pieces)
+
+    def _present_samples(self, positions: Ints, size: int) -> Iterator[Batch]:
+        """For each of these features, a sample of the rows in which it has a value."""
+        together = max(_SORTED_CELLS // (len(Batch._fields) * size), 1)
+        for first in range(0, len(positions), together):
+            part = self.select(positions[first : first + together].tolist(), "dense")
+            samples = [SampleOf(size, count, self.seed) for count in part.compute(PresenceOf())[0].tolist()]
+            yield from map(self._finished, samples, part.compute(PresentSamplesOf(samples)))
 
     def _with(self, **changes: object) -> "Data":
         return Data(replace(self._view, **changes), self._session)  # type: ignore[arg-type]

@@ -25,7 +25,7 @@ from .data import Data, Session, no_values
 from .labelling import learn_target
 from .layout import Layout, features_of_column
 from .operation import Operation
-from .query import Training, View, row_bytes, rows_per_chunk
+from .query import Training, View, banks_of, row_bytes, rows_per_chunk
 from .target import Target
 
 # Gets the share of the fit that is done and what is being done. An exception from it ends the fit.
@@ -77,9 +77,14 @@ class Fitting:
     ) -> "Fitting":
         if not table.rows:
             raise InvalidData("The table has no rows to fit on.", code="no_rows")
-        training = Training(table, rows_per_chunk(row_bytes(table.inputs)), spec.seed)
+        withheld = _withheld(table, spec)
+        banks = banks_of(table.inputs, withheld)
+        training = Training(table, rows_per_chunk(row_bytes(table.inputs)), spec.seed, banks=banks)
         features = [features_of_column(column, at) for at, column in enumerate(table.inputs)]
-        layout = Layout.of_columns(features, _withheld(table, spec))
+        for first, bank in banks.items():
+            for position, at in enumerate(bank):
+                features[at] = [features[at][0]._replace(register=(~first, "dense"), position=position)]
+        layout = Layout.of_columns(features, withheld)
         engine = engine or LocalEngine.for_table(table)
         fitting = cls(spec, training, layout, features, engine, limits, datasets, progress)
         with _calculating():
@@ -130,14 +135,15 @@ class Fitting:
             return replace(self, layout=self.layout.without(step.columns), steps=(*self.steps, dropped))
         self._check_target(step)
         # A column in doubt explains a wrong type better than the type check does.
-        for at in self.layout.positions_of([*(step.columns or ()), *step.context_columns()]):
-            feature = self.layout.features[at]
-            if feature.status == "unread" and feature.position == 0:
-                self.training.table.check_usable(feature.column)
+        positions = self.layout.positions_of([*(step.columns or ()), *step.context_columns()])
+        taken = (self.layout.features[at] for at in positions)
+        unread = dict.fromkeys(feature.column for feature in taken if feature.status == "unread")
+        for name in unread:
+            self.training.table.check_usable(name)
         parts = self.layout.inputs_of(step)
         session = self._session(f"Fitting {step.name}")
-        sources = {feature.register[0] for _, inputs in parts for feature in inputs.features}
-        new = sorted({~source for source in sources if source < 0} - self.read)
+        columns = enumerate(self.training.table.inputs)
+        new = [at for at, column in columns if column.name in unread and at not in self.read]
         self._check_columns(new, session)
         read = self.read.union(new)
         training, rows, made = self.training, 0, []

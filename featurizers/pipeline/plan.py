@@ -17,8 +17,9 @@ from .operation import Operation, needed_for
 
 # Rows go through in blocks of about this many cells of the widest operation, which stay in the CPU's cache.
 _BLOCK_CELLS = 1 << 18
-_MIN_BLOCK_ROWS = 16
 _MAX_BLOCK_ROWS = 8192
+# NumPy's loops run along the rows, so a wide plan takes larger blocks, as far as memory allows.
+_EFFICIENT_ROWS, _MAX_BLOCK_CELLS, _MIN_BLOCK_ROWS = 256, 1 << 22, 16
 
 _DENSE: Register = (-1, "dense")
 _STRINGS: Register = (-1, "strings")
@@ -58,8 +59,9 @@ class Plan:
             self._gather = compile_gather(placed, "sparse")
         else:
             self._fill = compile_fill(placed)
-        widest = max((operation.dense_width for operation in fused), default=1)
-        self._block_rows = min(max(_BLOCK_CELLS // max(widest, 1), _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS)
+        widest = max([1, *(operation.dense_width for operation in fused)])
+        fewest = max(min(_EFFICIENT_ROWS, _MAX_BLOCK_CELLS // widest), _MIN_BLOCK_ROWS)
+        self._block_rows = min(max(_BLOCK_CELLS // widest, fewest), _MAX_BLOCK_ROWS)
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or an array in which each feature is contiguous.

@@ -1,8 +1,9 @@
 """One statistic over some features of the training rows: the unit of work that engines run."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import islice
 from typing import Any, Generic, Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from .target import Target
 
 CHUNK_BYTES = 64 << 20
 MAX_CHUNK_ROWS = 65_536
+MAX_BANKS = 128
 _GUESSED_BYTES = {"text": 2048, "vector": 1024}  # of a cell whose size the table's shape does not tell
 
 
@@ -33,6 +35,20 @@ def rows_per_chunk(bytes_per_row: int) -> int:
     return min(1 << max(CHUNK_BYTES // max(bytes_per_row, 1), 1).bit_length() - 1, MAX_CHUNK_ROWS)
 
 
+def banks_of(columns: Sequence[Input], apart: Collection[str]) -> dict[int, tuple[int, ...]]:
+    """A wide table's single numbers in runs, each under its first position. A run is read as one block.
+
+    A block for each column would cost time in the square of the width, since wider tables have more chunks.
+    """
+    alone = [
+        at
+        for at, each in enumerate(columns)
+        if each.form == "dense" and each.length is None and each.name not in apart
+    ]
+    size = -(-len(alone) // MAX_BANKS)
+    return {alone[at]: tuple(alone[at : at + size]) for at in range(0, len(alone), size)} if size > 1 else {}
+
+
 @dataclass(frozen=True)
 class Training:
     """The training rows as they are after the steps fitted so far."""
@@ -43,6 +59,15 @@ class Training:
     target: Target | None = None
     operations: tuple[Operation, ...] = ()
     filters: tuple[Operation, ...] = ()  # those that drop training rows
+    banks: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+
+    def for_transform_of(self, table: Table, read: Collection[int]) -> "Training":
+        """Other rows, which need only the columns in `read`. There is no target, and no row is dropped."""
+        banks = {}
+        for first, bank in self.banks.items():
+            stand_in = next((at for at in bank if at in read), first)
+            banks[first] = tuple(at if at in read else stand_in for at in bank)
+        return replace(self, table=table, target=None, filters=(), banks=banks)
 
     def chunks(self) -> list[tuple[int, int]]:
         rows = self.table.rows
@@ -114,16 +139,24 @@ class View:
     def _read_columns(
         self, registers: list[Register], start: int, stop: int, cache: BlockCache, workspace: Workspace
     ) -> None:
-        table = self.training.table
+        table, unread = self.training.table, {}
         for register in registers:
-            workspace.update(cache.get(register, start, stop) or {})
-        unread = [register for register in registers if register not in workspace]
+            bank = self.training.banks.get(~register[0], (~register[0],))
+            # Fits that share a cache may have different banks under one register.
+            if (cached := cache.get((register, bank), start, stop)) is None:
+                unread[register] = bank
+            else:
+                workspace.update(cached)
         inputs = table.inputs
-        blocks = table.read([inputs[~source].name for source, _ in unread], start, stop) if unread else []
-        for register, block in zip(unread, blocks, strict=True):
-            finite = without_infinities(block, [""] * inputs[~register[0]].width, Report())
+        names = [inputs[at].name for bank in unread.values() for at in bank]
+        blocks = iter(table.read(names, start, stop) if unread else [])
+        for register, bank in unread.items():
+            block = next(blocks) if len(bank) == 1 else np.concatenate(list(islice(blocks, len(bank))))
+            infinities = Report()
+            finite = without_infinities(block, [""] * (inputs[bank[0]].width * len(bank)), infinities)
             workspace[register] = block if self.raw else finite
-            cache.put(register, start, stop, {register: finite})
+            if not infinities.notices:  # else a raw view could not use it
+                cache.put((register, bank), start, stop, {register: finite})
 
     @cached_property
     def _all_features(self) -> list[Feature]:

@@ -9,6 +9,7 @@ import numpy as np
 from ..blocks import Floats, Ints, Strings, Vectors
 from ..limits import Limits
 from . import Batch
+from .tiles import count_present, count_where, tiles
 
 
 class RowCount:
@@ -24,7 +25,10 @@ class PresenceOf:
 
     def summarize(self, batch: Batch) -> Ints:
         block = batch.values
-        if isinstance(block, list | np.ndarray):
+        if isinstance(block, np.ndarray):
+            infinite = count_where(np.isinf, block)
+            return np.stack([count_present(block) - infinite, infinite])
+        if isinstance(block, list):
             return np.array([_presence(column) for column in block], dtype=np.int64).T
         absent = np.bincount(block.indices[~np.isfinite(block.data)], minlength=block.shape[1])
         infinite = np.bincount(block.indices[np.isinf(block.data)], minlength=block.shape[1])
@@ -34,10 +38,10 @@ class PresenceOf:
         return earlier + later
 
 
-def _presence(column: Floats | Strings | Vectors) -> tuple[int, int]:
+def _presence(column: Strings | Vectors) -> tuple[int, int]:
     if isinstance(column, Strings):
         return len(column) - int(np.count_nonzero(column.missing())), 0
-    values = column.values if isinstance(column, Vectors) else column
+    values = column.values
     finite = int(np.count_nonzero(np.isfinite(values)))
     return finite, 0 if finite == len(values) else int(np.count_nonzero(np.isinf(values)))
 
@@ -128,10 +132,12 @@ class ClassSumsOf:
         block = batch.values
         rows = np.bincount(batch.classes, minlength=self.classes)
         if isinstance(block, np.ndarray):
-            sums = [np.bincount(batch.classes, _zero_for_missing(row), self.classes) for row in block]
-            return ClassSums(
-                rows, np.stack(sums, axis=1, dtype=float), np.flatnonzero((block < 0).any(axis=1))
-            )
+            sums = np.empty((self.classes, len(block)))
+            for features, values in tiles(block):
+                cells = (np.arange(len(values))[:, None] * self.classes + batch.classes).ravel()
+                found = np.bincount(cells, _zero_for_missing(values).ravel(), len(values) * self.classes)
+                sums[:, features] = found.reshape(len(values), self.classes).T
+            return ClassSums(rows, sums, np.flatnonzero((block < 0).any(axis=1)))
         width = block.shape[1]
         cells = np.repeat(batch.classes * width, np.diff(block.indptr))
         cells += block.indices

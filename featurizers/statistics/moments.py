@@ -7,11 +7,13 @@ import numpy as np
 from ..blocks import Block, Bools, Floats, Ints
 from ..threads import single_threaded
 from . import Batch
+from .tiles import count_present, tiles
 
 # A range this small, relative to the values, is what a few roundings leave behind.
 _ROUNDING = 8 * np.finfo(np.float64).eps
 # Beyond 2 to this power, either way, a sum of squares could overflow or vanish.
 _SAFE_EXPONENT = 400
+_NO_GAPS = np.empty(0, dtype=np.intp)
 
 
 def only_rounding(low: Floats, high: Floats) -> Bools:
@@ -111,7 +113,7 @@ class CoMomentsOf:
 def _ranges(block: Block) -> Ranges:
     if isinstance(block, np.ndarray):
         return Ranges(
-            np.array([len(row) - np.count_nonzero(row != row) for row in block], dtype=np.int64),
+            count_present(block),
             np.fmin.reduce(block, axis=1, initial=np.inf),
             np.fmax.reduce(block, axis=1, initial=-np.inf),
         )
@@ -125,19 +127,21 @@ def _ranges(block: Block) -> Ranges:
 
 
 def _dense_spread(block: Floats, count: Ints, exponent: Ints) -> tuple[Floats, Floats]:
-    """Mean and variance by the corrected two-pass method, a feature at a time so that it stays in cache."""
+    """Mean and variance by the corrected two-pass method."""
     mean, variance = np.zeros(len(block)), np.zeros(len(block))
-    for index in np.flatnonzero(count):
-        values = block[index]
-        if count[index] < len(values):
-            values = values[values == values]
-        if exponent[index]:
-            values = np.ldexp(values, -exponent[index])
-        rough = values.sum() / len(values)
-        deviations = values - rough
-        correction = deviations.sum() / len(values)
-        deviations *= deviations
-        mean[index], variance[index] = rough + correction, deviations.sum() / len(values) - correction**2
+    divisors, has_gaps = np.maximum(count, 1), count < block.shape[1]
+    for features, values in tiles(block):
+        gaps = np.flatnonzero(values != values) if has_gaps[features].any() else _NO_GAPS
+        # A fresh array either way, which is then worked on in place.
+        work = np.ldexp(values, -exponent[features, None]) if exponent[features].any() else values.copy()
+        work.put(gaps, 0.0)
+        rough = work.sum(axis=1) / divisors[features]
+        work -= rough[:, None]
+        work.put(gaps, 0.0)
+        correction = work.sum(axis=1) / divisors[features]
+        work *= work
+        mean[features] = rough + correction
+        variance[features] = work.sum(axis=1) / divisors[features] - correction**2
     return mean, variance
 
 

@@ -47,3 +47,19 @@ class SampleOf:
                 pieces[index] = pieces[index].take(np.flatnonzero(draw <= highest))
         values, rows, classes, target = zip(*pieces, strict=True)
         return Batch(join_rows(values), np.concatenate(rows), np.concatenate(classes), np.concatenate(target))
+
+
+@dataclass(frozen=True)
+class PresentSamplesOf:
+    """For each dense feature, the pieces of its own sample of the rows in which it has a value."""
+
+    samples: list[SampleOf]
+
+    def summarize(self, batch: Batch) -> list[list[Batch]]:
+        return [
+            sample.summarize(batch._replace(values=values[None, :]).take(np.flatnonzero(values == values)))
+            for sample, values in zip(self.samples, batch.values, strict=True)
+        ]
+
+    def merge(self, earlier: list[list[Batch]], later: list[list[Batch]]) -> list[list[Batch]]:
+        return [sample.merge(a, b) for sample, a, b in zip(self.samples, earlier, later, strict=True)]

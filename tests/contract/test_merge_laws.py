@@ -101,10 +101,12 @@ def test_bin_totals(block, cut):
     edges, centres = [np.array([0.0, 10.0]), np.array([])], [np.array([-1.0, 1.0, 20.0]), np.array([0.0])]
     present = block[0][np.isfinite(block[0])]
     bins = np.digitize(present, edges[0])
-    for found in results(BinTotalsOf(edges, "left", 3), block, cut):
+    statistic = BinTotalsOf(edges, "left", 3)
+    for found in map(statistic.by_feature, results(statistic, block, cut)):
+        assert found[1].counts.tolist() == [np.bincount(CLASSES[np.isfinite(block[1])], minlength=3).tolist()]
         assert found[0].counts.sum(axis=1).tolist() == np.bincount(bins, minlength=3).tolist()
         np.testing.assert_allclose(found[0].sums, np.bincount(bins, present, 3), atol=1e-12)
-    for found in results(BinDistanceOf(edges, "left", centres), block, cut):
+    for found in results(BinDistanceOf(edges, "left", np.concatenate(centres)), block, cut):
         expected = [np.abs(present - centres[0][bins]).sum(), np.nansum(np.abs(block[1]))]
         np.testing.assert_allclose(found, expected, atol=1e-12)
 

@@ -49,7 +49,7 @@ class RowHistogram(RowSummary):
             data.warn("no_cuts", "All the training values are equal, so there is one bin.")
         else:
             edges = width_edges(float(ranges.min[0]), float(ranges.max[0]), self.bins)
-        (totals,) = data.compute(Pooled(BinTotalsOf([self._cuts(edges)], "left")))
+        totals = data.compute(Pooled(BinTotalsOf([self._cuts(edges)], "left")))
         return PooledBins(edges, totals.counts[:, 0])
 
     def _cuts(self, edges: Floats) -> Floats:

@@ -50,7 +50,8 @@ class Binning(ColumnStep):
         ranges = data.ranges()
         edges = [cuts + 0.0 for cuts in self.find_edges(data, ranges)]
         units = np.where(ranges.magnitude > 2.0**900, 2.0**100, 1.0)
-        totals = data.compute(BinTotalsOf(edges, self.closed, len(data.labels), units))
+        statistic = BinTotalsOf(edges, self.closed, len(data.labels), units=units)
+        totals = statistic.by_feature(data.compute(statistic))
         midpoints, means = [], []
         for name, cuts, total, low, high, unit in zip(
             data.names, edges, totals, ranges.min, ranges.max, units, strict=True
@@ -62,8 +63,8 @@ class Binning(ColumnStep):
             midpoints.append(bounds[:-1] / 2 + bounds[1:] / 2)
             mean = total.sums / total.counts.sum(axis=1) * unit
             means.append(np.where(np.isfinite(mean), np.clip(mean, bounds[:-1], bounds[1:]), midpoints[-1]))
-        centres = [mean / unit for mean, unit in zip(means, units, strict=True)]
-        error = data.compute(BinDistanceOf(edges, self.closed, centres, units)) / ranges.count * units
+        centres = np.concatenate([mean / unit for mean, unit in zip(means, units, strict=True)])
+        error = data.compute(BinDistanceOf(edges, self.closed, centres, units=units)) / ranges.count * units
         counts, labels = [total.counts for total in totals], [data.labels] * len(edges)
         return Bins(edges, counts, labels, midpoints, means, error, data.has_missing(ranges))
 

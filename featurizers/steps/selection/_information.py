@@ -38,8 +38,8 @@ def information_of(data: Data, bins: int) -> Information:
     if len(binned):
         dense = data.select(binned.tolist(), "dense")
         dense.check_matrix(classes * (max(map(len, edges)) + 1), "bins of classes")
-        totals = dense.compute(BinTotalsOf(edges, "left", classes))
-        for position, each in zip(binned, totals, strict=True):
+        statistic = BinTotalsOf(edges, "left", classes)
+        for position, each in zip(binned, statistic.by_feature(dense.compute(statistic)), strict=True):
             found[:, [position]] = _gain_and_entropy(each.counts[:, :, None].astype(np.float64), class_rows)
     return Information(found[0], found[1], float(_entropy(class_rows / class_rows.sum())))
 

@@ -17,7 +17,7 @@ from .operation import Operation, needed_for
 
 # Rows go through in blocks of about this many cells of the widest operation, which stay in the CPU's cache.
 _BLOCK_CELLS = 1 << 18
-_MAX_BLOCK_ROWS = 8192
+_MAX_BLOCK_ROWS, _MAX_SPARSE_ROWS = 8192, 65_536
 # NumPy's loops run along the rows, so a wide plan takes larger blocks, as far as memory allows.
 _EFFICIENT_ROWS, _MAX_BLOCK_CELLS, _MIN_BLOCK_ROWS = 256, 1 << 22, 16
 
@@ -59,9 +59,7 @@ class Plan:
             self._gather = compile_gather(placed, "sparse")
         else:
             self._fill = compile_fill(placed)
-        widest = max([1, *(operation.dense_width for operation in fused)])
-        fewest = max(min(_EFFICIENT_ROWS, _MAX_BLOCK_CELLS // widest), _MIN_BLOCK_ROWS)
-        self._block_rows = min(max(_BLOCK_CELLS // widest, fewest), _MAX_BLOCK_ROWS)
+        self._block_rows = _rows_per_block(fused)
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or an array in which each feature is contiguous.
@@ -96,6 +94,14 @@ class Plan:
             return self._gather(workspace, rows)
         self._fill(workspace, out)
         return out.T
+
+
+def _rows_per_block(operations: Sequence[Operation]) -> int:
+    widest = max((operation.dense_width for operation in operations), default=1)
+    if not widest:  # text, where each block's distinct words are looked up anew
+        return _MAX_SPARSE_ROWS
+    fewest = max(min(_EFFICIENT_ROWS, _MAX_BLOCK_CELLS // widest), _MIN_BLOCK_ROWS)
+    return min(max(_BLOCK_CELLS // widest, fewest), _MAX_BLOCK_ROWS)
 
 
 def _places_in_frame(inputs: Sequence[Input]) -> Moves:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,12 @@ class Occurrences(NamedTuple):
     words: list[str]
     codes: Ints
     rows: Ints
+
+
+def as_arrow(words: list[str]) -> Any:
+    import pyarrow as pa  # only batches pay for this import
+
+    return pa.array(words, pa.large_string())
 
 
 def slices(texts: Sequence[str | None]) -> Iterator[list[str]]:
@@ -52,7 +58,7 @@ def tokenize_all(texts: Sequence[str]) -> Occurrences:
 
 def _pieces(texts: Sequence[str]) -> Occurrences:
     """The runs between ASCII separators, with ASCII in lower case."""
-    import pyarrow as pa  # only batches pay for this import
+    import pyarrow as pa
 
     encoded = [text.encode() for text in texts]
     joined = b" ".join([b"", *encoded, b""]).translate(ASCII_FOLDING)

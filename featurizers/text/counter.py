@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
-from ..blocks import Sparse, Strings, csr, join_rows
+from ..blocks import Ints, Sparse, Strings, csr, join_rows
 from ..entries import count_cells
-from .batch import slices, tokenize_all
+from .batch import as_arrow, slices, tokenize_all
 from .terms import Analyzer
 from .tokenizer import split
 
 # Below about this many characters, the fixed cost of the arrays outweighs a loop over the tokens.
 _FEW_CHARACTERS = 6000
 _FEW_TEXTS = 48
+# A dict of more terms than this misses the CPU's cache several times a look-up, and Arrow's table once. But Arrow
+# builds its table for each call, which pays only if it is at most so many times the number of look-ups.
+_LARGE_VOCABULARY, _TABLE_PAYS_OFF = 50_000, 4
 
 
 class TermCounter:
@@ -61,6 +66,19 @@ class TermCounter:
 
     def _count_many(self, texts: list[str]) -> Sparse:
         terms, codes, rows = self.analyzer.terms_of_all(tokenize_all(texts))
-        positions = np.fromiter(map(self.positions.get, terms, repeat(-1)), np.int32, len(terms)).take(codes)
+        positions = self._positions_of(terms).take(codes)
         known = np.flatnonzero(positions >= 0)
         return count_cells(rows.take(known), positions.take(known), len(texts), len(self.positions))
+
+    def _positions_of(self, terms: list[str]) -> Ints:
+        """-1 for a term that is not in the vocabulary."""
+        if not _LARGE_VOCABULARY < len(self.positions) < _TABLE_PAYS_OFF * len(terms):
+            return np.fromiter(map(self.positions.get, terms, repeat(-1)), np.int32, len(terms))
+        import pyarrow.compute as pc
+
+        found: Ints = pc.index_in(as_arrow(terms), value_set=self._vocabulary).fill_null(-1).to_numpy()
+        return found
+
+    @cached_property
+    def _vocabulary(self) -> Any:
+        return as_arrow(list(self.positions))

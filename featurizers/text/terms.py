@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .batch import Occurrences
+from .batch import Occurrences, as_arrow
 from .tokenizer import tokenize
 
 Numbers: TypeAlias = Literal["keep", "magnitude", "drop"]
@@ -71,11 +71,10 @@ class Analyzer:
 
 def distinct_words(found: Occurrences) -> Occurrences:
     """The same occurrences, with each word listed once and without the empty one."""
-    numbers = {"": -1}
-    renumbered = [numbers.setdefault(word, len(numbers) - 1) for word in found.words]
-    codes = np.array(renumbered, dtype=np.intp).take(found.codes)
+    numbered = as_arrow(["", *found.words]).dictionary_encode()
+    codes = (numbered.indices.to_numpy()[1:].astype(np.intp) - 1).take(found.codes)
     kept = codes >= 0
-    return Occurrences(list(numbers)[1:], codes[kept], found.rows[kept])
+    return Occurrences(numbered.dictionary[1:].to_pylist(), codes[kept], found.rows[kept])
 
 
 def _joined(parts: Sequence[Occurrences]) -> Occurrences:

@@ -131,7 +131,9 @@ def test_a_batch_has_the_terms_of_its_texts(column, ngrams, numbers):
     assert list(map(Counter, found)) == [Counter(analyzer.terms(text)) for text in column]
 
 
-def test_counts_are_the_same_in_slices_and_with_codes(monkeypatch):
+@pytest.mark.parametrize("large_vocabulary", [0, 100])
+def test_counts_are_the_same_in_slices_and_with_codes(large_vocabulary, monkeypatch):
+    monkeypatch.setattr("featurizers.text.counter._LARGE_VOCABULARY", large_vocabulary)
     column = ["aa bb aa", None, "", "cc, aa—zz"] * 30
     counter, expected = TermCounter(Analyzer(), ["aa", "cc"]), [[2, 0], [0, 0], [0, 0], [1, 1]] * 30
     monkeypatch.setattr(batch, "_SLICE_CHARACTERS", 100)

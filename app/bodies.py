@@ -31,16 +31,15 @@ def is_multipart(call: Call) -> bool:
 async def read_body(call: Call, receive: Receive, limit: str) -> bytes:
     """The whole body. `limit` names the setting that bounds it, such as `max_transform_bytes`."""
     most = getattr(call.service.settings, limit)
-    pieces, size = [], 0
+    sink, size = BytesIO(), 0  # it gives up its bytes without the copy that a join would make
     declared = int(call.headers.get(b"content-length", 0))
     while declared <= most and size <= most:
         message = await receive()
         if message["type"] != "http.request":
             raise ClientDisconnect
-        pieces.append(message.get("body", b""))
-        size += len(pieces[-1])
+        size += sink.write(message.get("body", b""))
         if size <= most and not message.get("more_body"):
-            return b"".join(pieces)
+            return sink.getvalue()
     call.service.settings.check(limit, max(size, declared), "The request's body")
     raise AssertionError("over the limit")
 

@@ -30,13 +30,13 @@ class _JoiningTransport:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         if self._held and len(data) <= _JOINED_BYTES:
             data, self._held = self._held + data, b""
         elif self._held:
             self.flush()
         elif data[:12] == b"HTTP/1.1 200":
-            self._held = data
+            self._held = bytes(data)
             return
         self._transport.write(data)
 

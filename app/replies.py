@@ -8,6 +8,8 @@ import orjson
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from featurizers.formats.writers import Piece
+
 from .problems import Problem
 from .service import Call
 
@@ -27,7 +29,7 @@ class Reply(Response):
 
 
 class _ReplyInPieces(Reply):
-    def __init__(self, pieces: list[bytes], media_type: bytes) -> None:
+    def __init__(self, pieces: list[Piece], media_type: bytes) -> None:
         self.status_code, self._pieces = 200, pieces
         self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % sum(map(len, pieces)))]
 
@@ -42,7 +44,7 @@ class _ReplyInPieces(Reply):
         await send({"type": "http.response.body"})
 
 
-def whole_reply(pieces: list[bytes], media_type: bytes) -> Reply:
+def whole_reply(pieces: list[Piece], media_type: bytes) -> Reply:
     """Long pieces go out as they are: joining them would take the reply's memory a second time."""
     if sum(map(len, pieces)) > _JOINED_BYTES:
         return _ReplyInPieces(pieces, media_type)
@@ -74,7 +76,7 @@ class StreamedReply(Response):
 
     background = None
 
-    def __init__(self, first: Iterable[bytes], rest: Generator[bytes, None, None], media_type: bytes) -> None:
+    def __init__(self, first: Iterable[Piece], rest: Generator[Piece, None, None], media_type: bytes) -> None:
         self.status_code, self.raw_headers = 200, [(b"content-type", media_type)]
         self._first, self._rest = first, rest
 
@@ -86,7 +88,7 @@ class StreamedReply(Response):
         gone, call = asyncio.create_task(disconnect()), scope["call"]
         try:
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            piece: bytes | None = b"".join(self._first)
+            piece: Piece | None = b"".join(self._first)
             self._first = ()
             while piece is not None and not gone.done():
                 await send({"type": "http.response.body", "body": piece, "more_body": True})

@@ -11,7 +11,7 @@ import typer
 from featurizers.errors import InvalidSpec
 from featurizers.files import replacing
 from featurizers.formats.rows import OpenRows, RowOptions
-from featurizers.formats.writers import Names, write_arrow, write_csv, write_json, write_parquet
+from featurizers.formats.writers import Names, Piece, write_arrow, write_csv, write_json, write_parquet
 from featurizers.limits import LIBRARY_LIMITS
 from featurizers.notices import Report
 from featurizers.runtime import Batches
@@ -80,6 +80,7 @@ def transform(
     ):
         opened = runtime.reader.open(path, options, LIBRARY_LIMITS)
         batches = _counted(runtime.stream(opened, report), opened, progress)
+        pieces: Iterator[Piece]
         if format == "csv":
             pieces = write_csv(batches, names, escape=escape)
         elif format == "json":

@@ -76,10 +76,10 @@ class Output:
         if self._call.rows is not None:  # a training set is not counted as a transform
             self._call.transformed(rows, report.notices)
 
-    def _encoded(self, batches: Batches, report: Report) -> Generator[bytes, None, None]:
+    def _encoded(self, batches: Batches, report: Report) -> Generator[writers.Piece, None, None]:
         options = self._options
         names = self._loaded.names.safe if options.safe_names else self._loaded.names
-        pieces: Iterator[bytes]
+        pieces: Iterator[writers.Piece]
         if options.media_type == writers.JSON:
             pieces = writers.write_json(
                 batches,

@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from .numbers import PLAIN
 
 Features: TypeAlias = Floats | Sparse
 Batches: TypeAlias = Iterable[tuple[Features, Mapping[str, Any]]]
+Piece: TypeAlias = bytes | memoryview
 Layout: TypeAlias = Literal["split", "records", "sparse"]
 
 JSON = "application/json"
@@ -29,6 +31,7 @@ ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
 _PIECE_CELLS = 4_000_000
+_UNCOPIED_BYTES = 1 << 17
 _NUMPY = orjson.OPT_SERIALIZE_NUMPY
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^\s|\s$')
@@ -289,32 +292,37 @@ class _Pieces:
     def write(self, data: Any) -> None:
         self._pieces.append(data)
 
-    def take(self) -> bytes:
+    def take(self) -> Iterator[Piece]:
+        """Long columns go out as they lie: a copy would cost more than computing them did."""
         pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
+        for long, run in groupby(pieces, lambda piece: len(piece) >= _UNCOPIED_BYTES):
+            if long:
+                yield from (memoryview(piece) for piece in run)
+            else:
+                yield b"".join(run)
 
 
-def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[bytes]:
+def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[Piece]:
     sink = _Pieces()
     first = next(batches)
     with new_writer(sink, first.schema) as writer:
         writer.write_batch(first)
         del first
-        yield sink.take()
+        yield from sink.take()
         for batch in batches:
             writer.write_batch(batch)
-            yield sink.take()
-    yield sink.take()
+            yield from sink.take()
+    yield from sink.take()
 
 
-def write_arrow(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[bytes]:
+def write_arrow(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Piece]:
     """An Arrow stream: a column a feature or, if `sparse`, the list columns `indices` and `values`."""
     import pyarrow as pa
 
     return _write_batches(_record_batches(batches, names, sparse), pa.ipc.new_stream)
 
 
-def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[bytes]:
+def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Piece]:
     """The columns of `write_arrow`, with a row group for each batch."""
     import pyarrow.parquet as pq
 

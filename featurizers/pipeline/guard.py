@@ -37,8 +37,8 @@ class InputGuard:
 
     def checked(self, frame: Frame, report: Report) -> Frame:
         """The frame without infinities, its oddities reported."""
-        if self._suspect(frame.dense):
-            frame = frame._replace(dense=self._inspect_dense(frame.dense, report))
+        if (suspects := self._suspects(frame.dense)) is not None:
+            frame = frame._replace(dense=self._inspect_dense(frame.dense, suspects, report))
         for index, name in self._complete_strings:
             if None in frame.strings[index].values:
                 report_rows("unexpected_missing", name, frame.strings[index].missing(), report)
@@ -46,24 +46,30 @@ class InputGuard:
             frame = self._inspect_wide(frame, report)
         return frame
 
-    def _suspect(self, block: Floats) -> bool:
+    def _suspects(self, block: Floats) -> Ints | None:
+        """The features that need a closer look, if any do."""
         if block.shape[1] <= _FEW_ROWS:
             # Clip to the range and fill the gaps that training did not have: was anything changed?
             mended = np.fmax(np.minimum(np.maximum(block, self._low), self._high), self._low_if_complete)
-            return mended.tobytes() != block.tobytes()
+            return None if mended.tobytes() == block.tobytes() else np.arange(len(block))
         least = np.minimum.reduce(block, axis=1, keepdims=True)
         gaps = least != least
         if gaps.any():
             least = np.fmin.reduce(block, axis=1, keepdims=True)
         most = np.fmax.reduce(block, axis=1, keepdims=True)
-        return bool(((least < self._low) | (most > self._high) | (gaps & self._complete)).any())
+        suspects = np.flatnonzero((least < self._low) | (most > self._high) | (gaps & self._complete))
+        return suspects if len(suspects) else None
 
-    def _inspect_dense(self, block: Floats, report: Report) -> Floats:
-        names = self._dense_names
-        report_cells("unexpected_missing", (block != block) & self._complete, names, report)
-        finite: Floats = without_infinities(block, names, report)
-        report_cells("out_of_range", (finite < self._low) | (finite > self._high), names, report)
-        return finite
+    def _inspect_dense(self, block: Floats, suspects: Ints, report: Report) -> Floats:
+        values, names = block[suspects], [self._dense_names[at] for at in suspects.tolist()]
+        report_cells("unexpected_missing", (values != values) & self._complete[suspects], names, report)
+        finite: Floats = without_infinities(values, names, report)
+        beyond = (finite < self._low[suspects]) | (finite > self._high[suspects])
+        report_cells("out_of_range", beyond, names, report)
+        if finite is not values:
+            block = block.copy()
+            block[suspects] = finite
+        return block
 
     def _inspect_wide(self, frame: Frame, report: Report) -> Frame:
         vectors = without_infinities(frame.vectors, [profile.name for profile in self._vectors], report)

@@ -99,3 +99,17 @@ def test_carried_cells_are_untouched_and_of_one_type(body, expected):
     reader.batch_rows = 1
     pieces = [carried["id"] for _, carried in reader.open(body, RowOptions(carry=("id",))).batches(Report())]
     assert pa.chunked_array(pieces).to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("write", "read"),
+    [
+        (writers.write_arrow, lambda file: pa.ipc.open_stream(file).read_all()),
+        (writers.write_parquet, pq.read_table),
+    ],
+)
+def test_long_pieces_stay_as_they_are_while_later_batches_are_written(write, read):
+    features = np.random.default_rng(0).normal(size=(3, 150_000, 2))
+    pieces = list(write(((each.copy(), {}) for each in features), writers.Names(["a", "b"])))
+    assert any(isinstance(piece, memoryview) for piece in pieces)
+    assert_same_bits(read(pa.BufferReader(b"".join(pieces))).to_pandas(), np.concatenate(features))

@@ -96,8 +96,8 @@ class Impute(ColumnStep):
         indicator = self.indicator
 
         def fill(block: Floats, report: Report) -> Floats:
-            missing = block != block
-            filled = np.where(missing, fills, block)
+            missing, filled = block != block, block.copy()
+            np.copyto(filled, fills, where=missing)
             return np.concatenate([filled, missing]) if indicator else filled
 
         return fill

@@ -4,40 +4,57 @@ import json
 import time
 import tracemalloc
 import warnings
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
+from sklearn import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 
 import featurizers
 
 from . import workload
-from .harness import duration, interleaved, markdown
+from .harness import Work, duration, interleaved, markdown
 from .processes import cpu_clock, memory
 from .service import TRANSFORM, as_records, fitted_service
 
 
-def _fit_and_transform(table: object, steps: list[dict]) -> Callable[[], object]:
-    return lambda: featurizers.fit(table, steps=steps).transform(table)
+def _side_by_side(table: Any, steps: list[dict], peer: Any, peer_table: Any) -> tuple[Work, Work]:
+    """Our fit and transform, and scikit-learn's."""
+    works = (
+        lambda: featurizers.fit(table, steps=steps).transform(table),
+        lambda: clone(peer).fit(peer_table).transform(peer_table),
+    )
+    found, expected = (work() for work in works)
+    assert abs(found - expected).max() < 1e-9, "the answers differ"
+    return works
 
 
-def _rows(count: int) -> Callable[[], object]:
-    return _fit_and_transform(workload.make_table(count), workload.STEPS)
+def _rows(count: int) -> tuple[Work, Work]:
+    table = workload.make_table(count)
+    return _side_by_side(table, workload.STEPS, workload.scikit_learn_pipeline(), table.to_pandas())
 
 
-def _columns(count: int) -> Callable[[], object]:
+def _columns(count: int, rows: int) -> tuple[Work, Work]:
     steps = [{"kind": "impute"}, {"kind": "standardize"}, {"kind": "bin_quantile"}]
-    return _fit_and_transform(np.random.default_rng(0).normal(size=(1000, count)), steps)
+    bins = KBinsDiscretizer(10, encode="ordinal", quantile_method="linear", subsample=None)
+    matrix = np.random.default_rng(0).normal(size=(rows, count))
+    return _side_by_side(
+        matrix, steps, make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), bins), matrix
+    )
 
 
-def _vocabulary(count: int) -> Callable[[], object]:
+def _vocabulary(count: int) -> tuple[Work, Work]:
     """Each term occurs five times, so the text grows with the vocabulary."""
     terms = np.random.default_rng(0).permutation(np.arange(5 * count) % count).reshape(-1, 50)
     texts = [" ".join(f"w{term}" for term in row) for row in terms.tolist()]
-    return _fit_and_transform({"text": texts}, [{"kind": "tfidf", "columns": ["text"]}])
+    return _side_by_side({"text": texts}, [{"kind": "tfidf", "columns": ["text"]}], TfidfVectorizer(), texts)
 
 
-def _allocated(work: Callable[[], object]) -> int:
+def _allocated(work: Work) -> int:
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -75,14 +92,16 @@ def report() -> str:
     lines = []
     for what, make, size in [
         ("rows", _rows, 100_000),
-        ("columns", _columns, 500),
+        ("columns of 1,000 rows", partial(_columns, rows=1000), 500),
+        ("columns of 4,000 rows", partial(_columns, rows=4000), 2000),  # to beyond the memory engine
         ("terms", _vocabulary, 30_000),
     ]:
-        works = [make(size), make(10 * size)]
-        times, peaks = interleaved(works), [_allocated(work) for work in works]
-        lines.append(_line(f"Fit and transform, {what}", (size, 10 * size), times, peaks))
-    lines.append(_stored_versions((50, 500)))
-    return markdown(["Work", "CPU time", "Growth", "Memory", "Growth"], lines)
+        ours, peers = zip(make(size), make(10 * size), strict=True)
+        *times, small, large = interleaved([*ours, *peers])
+        line = _line(f"Fit and transform, {what}", (size, 10 * size), times, list(map(_allocated, ours)))
+        lines.append([*line, f"{duration(small)} to {duration(large)}", f"{large / small:.1f}×"])
+    lines.append([*_stored_versions((50, 500)), "", ""])
+    return markdown(["Work", "CPU time", "Growth", "Memory", "Growth", "scikit-learn", "Growth"], lines)
 
 
 if __name__ == "__main__":

@@ -43,8 +43,9 @@ def cut_between(low: Floats, high: Floats, closed: Closed) -> Floats:
 
 def without_empty_bins(edges: Floats, values: Floats, closed: Closed) -> Floats:
     """Those of the rising cuts that leave some of the sorted values in every bin."""
-    below, first = np.unique(np.searchsorted(values, edges, side=closed), return_index=True)
-    kept: Floats = edges[first[(below > 0) & (below < len(values))]]
+    below = values.searchsorted(edges, closed)
+    before = np.maximum.accumulate(np.concatenate(([0], below)))[:-1]
+    kept: Floats = edges[(below > before) & (below < len(values))]
     return kept
 
 

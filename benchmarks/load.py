@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -54,7 +55,12 @@ def _wrk(server: Server, script: Path, label: str, beside: dict[str, Callable[[]
     report = wrk.result().stdout
 
     def figure(pattern: str) -> str:
-        return re.search(pattern, report, re.MULTILINE)[1].replace("us", " µs").replace("ms", " ms")
+        return (
+            re.search(pattern, report, re.MULTILINE)[1]
+            .replace(".00us", "us")
+            .replace("us", " µs")
+            .replace("ms", " ms")
+        )
 
     failures = "".join(line for line in report.splitlines() if "Non-2xx" in line or "Socket errors" in line)
     errors = sum(map(int, re.findall(r"\b\d+\b", failures)))
@@ -80,13 +86,18 @@ def report() -> str:
             f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{body}]==]\n'
         )
         dataset = server.upload(as_arrow(workload.make_table(1_000_000)))
-        large = as_arrow(workload.make_table(100_000, seed=1))
+        large = workload.make_table(100_000, seed=1)
         fitter, sender = server.another_connection(), server.another_connection()
-        beside = {
-            "fits of 1M rows": lambda: fitter.fit("large", dataset=dataset, steps=workload.STEPS),
-            "transforms of 100,000 rows": lambda: sender.post(TRANSFORM, large, ARROW_BOTH_WAYS),
-        }
-        lines = [_wrk(server, script, "Alone", {}), _wrk(server, script, "With large work", beside)]
+        lines = [_wrk(server, script, "Alone", {})]
+        for form, rows, headers in [
+            ("Arrow", as_arrow(large), ARROW_BOTH_WAYS),
+            ("JSON", as_records(large), {}),
+        ]:
+            beside = {
+                "fits of 1M rows": lambda: fitter.fit("large", dataset=dataset, steps=workload.STEPS),
+                f"transforms of 100,000 rows as {form}": partial(sender.post, TRANSFORM, rows, headers),
+            }
+            lines.append(_wrk(server, script, "With large work", beside))
     return markdown(
         ["Load", "Requests a second", "p50", "p99", "Errors", "Serving process at 15, 30, 60 s (MiB)"], lines
     )

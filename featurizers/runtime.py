@@ -58,8 +58,8 @@ class Runtime:
     def run(self, opened: OpenRows, report: Report) -> Block:
         """All the rows' features at once."""
         plan = self.plan
-        if type(opened) is ReadRows:
-            return plan.run(opened.frame, report)
+        if type(opened) is ReadRows and len(opened.frames) == 1:
+            return plan.run(opened.frames[0], report)
         if plan.sparse:
             return join_rows([plan.run(frame, report) for frame, _ in opened.batches(report)])
         if opened.rows is None:

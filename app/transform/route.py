@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.types import Receive
 
 from featurizers.formats.rows import DatasetReference, OpenRows
-from featurizers.formats.writers import JSON, check_reply_cells, json_reply
+from featurizers.formats.writers import JSON, TEXT_CELLS, check_reply_cells, json_reply
 from featurizers.notices import Report
 
 from ..bodies import content_type_of, is_multipart, read_file
@@ -90,12 +90,13 @@ def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_t
     runtime, limits = loaded.runtime, call.service.limits
     opened = runtime.reader.open(body, options.rows, limits, content_type)
     plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
-    if not plain or options.rows.carry or runtime.plan.sparse or opened.rows is None:
+    rows, plan = opened.rows, runtime.plan
+    if not plain or options.rows.carry or plan.sparse or rows is None or rows * plan.width > TEXT_CELLS:
         return _output(call, loaded, options, opened).reply(check_first=True)
-    check_reply_cells(opened.rows * runtime.plan.width, limits)
+    check_reply_cells(rows * plan.width, limits)
     report = Report()
     features = runtime.run(opened, report)
-    call.transformed(opened.rows, report.notices)
+    call.transformed(rows, report.notices)
     names = loaded.names.safe if options.safe_names else loaded.names
     return Reply(
         json_reply(features, None if options.with_names is False else names, loaded.head, call.notices)

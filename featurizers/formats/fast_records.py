@@ -1,4 +1,4 @@
-"""A short cut for clean records. It gives the general reader's frame, or nothing, and that reader takes over."""
+"""A short cut for clean records. It gives the general reader's rows, or nothing, and that reader takes over."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +14,7 @@ from msgspec.structs import astuple
 from ..blocks import Floats, Strings, Vectors
 from ..limits import Limits
 from ..table import Frame, Input
+from . import json_pieces
 from .cells import NUMBER_TYPES, BadCell, CellReader
 from .columns import distinct_cells
 
@@ -60,18 +61,35 @@ class FastRecords:
         )
         return cls(readers, batch_rows) if suited else None
 
-    def read(self, source: Any, limits: Limits) -> Frame | None:
-        """The frame of a JSON body, a list of dicts or one dict."""
-        kind = type(source)
+    def read(self, source: Any, limits: Limits) -> list[Frame] | None:
+        """The frames of a JSON body, a list of dicts or one dict."""
+        kind, frame = type(source), None
         try:
             if kind is bytes:
-                return self._read_json(source, limits)
-            if kind is list:
-                return self._read_dicts(source)
-            # With vectors, a record can look like a dict of columns.
-            return self._read_dicts([source]) if kind is dict and not self._has_vectors else None
+                if len(source) > 2 * json_pieces.PIECE_BYTES:
+                    return self._read_long_json(source, limits)
+                frame = self._read_json(source, limits)
+            elif kind is list:
+                frame = self._read_dicts(source)
+            elif (
+                kind is dict and not self._has_vectors
+            ):  # with them, a record can look like a dict of columns
+                frame = self._read_dicts([source])
         except (msgspec.MsgspecError, BadCell, KeyError, OverflowError, UnicodeError, RecursionError):
             return None
+        return None if frame is None else [frame]
+
+    def _read_long_json(self, body: bytes, limits: Limits) -> list[Frame] | None:
+        if len(body) > limits.max_transform_bytes:
+            return None
+        # A number takes two bytes of JSON or more. Missing vectors take none, and are left to be streamed.
+        frames, room = [], len(body) // 2
+        for document in json_pieces.record_lists(body):
+            frame = self._read_json(document, limits)
+            if frame is None or (room := room - frame.dense.size) < 0:
+                return None
+            frames.append(frame)
+        return frames
 
     def _read_json(self, body: bytes, limits: Limits) -> Frame | None:
         if len(body) > limits.max_row_bytes or len(body) > limits.max_transform_bytes:
@@ -82,7 +100,8 @@ class FastRecords:
             decoded, skipped = self._decode_skipping(body), True
         records = decoded if type(decoded) is list else decoded.rows
         if skipped:  # the decoder has looked at neither the depth nor the encoding of what it passed over
-            if body.count(b"{") + body.count(b"[") - len(records) >= limits.max_json_depth:
+            # One more for `rows`, which a piece of a long body has lost.
+            if body.count(b"{") + body.count(b"[") - len(records) + 1 >= limits.max_json_depth:
                 return None
             body.decode()
         if len(records) == 1:

@@ -22,6 +22,7 @@ from .sources.base import Absent, Batch, batch_rows
 __all__ = ["DatasetReference", "OpenRows", "RowOptions", "RowReader"]
 
 _MANY_INPUTS, _LONGER_BATCHES = 2000, 4
+_CONVERTED_CELLS = 1 << 16
 
 
 class RowOptions(NamedTuple):
@@ -62,8 +63,8 @@ class RowReader:
     ) -> "OpenRows":
         """Open a record, whatever `read_table` takes, a stored dataset, or the bytes of a file."""
         plain = not options.carry and (options.read is DEFAULT_OPTIONS or options.read == DEFAULT_OPTIONS)
-        if plain and self.fast and (frame := self.fast.read(source, limits)):
-            return ReadRows(frame)
+        if plain and self.fast and (frames := self.fast.read(source, limits)):
+            return ReadRows(frames)
         if hasattr(source, "as_source"):
             opened = source.as_source(self.inputs, options.carry, options.read)
         else:
@@ -158,7 +159,7 @@ class OpenRows:
         return Frame.of_columns(reader.inputs, [blocks[at] for at in range(len(raws))], rows)
 
     def _plain_numbers(self, raws: list[Raw], rows: int) -> dict[int, Block]:
-        """Floats as they are, and clean Python numbers in one conversion: with few rows, calls are the cost."""
+        """Floats as they are, and clean Python numbers in few conversions: with few rows, calls are the cost."""
         blocks, listed = {}, []
         for at in self._unmarked_numbers:
             raw = raws[at]
@@ -166,9 +167,11 @@ class OpenRows:
                 blocks[at] = raw[None]
             elif isinstance(raw, list | tuple):
                 listed.append(at)
-        values = plain_numbers(list(chain.from_iterable(raws[at] for at in listed))) if listed else None
-        if values is not None:
-            blocks.update(zip(listed, values.reshape(len(listed), 1, rows), strict=True))
+        together = max(_CONVERTED_CELLS // max(rows, 1), 1)
+        for first in range(0, len(listed), together):
+            group = listed[first : first + together]
+            if (values := plain_numbers(list(chain.from_iterable(raws[at] for at in group)))) is not None:
+                blocks.update(zip(group, values.reshape(len(group), 1, rows), strict=True))
         return blocks
 
     def _read(self, column: Column, cells: CellReader, rows: int, report: Report) -> Block:
@@ -189,10 +192,15 @@ class OpenRows:
 
 
 class ReadRows(OpenRows):
-    """Rows that are read already, as one frame."""
+    """Rows that are read already."""
 
-    def __init__(self, frame: Frame) -> None:
-        self.rows, self.frame = frame.rows, frame
+    def __init__(self, frames: list[Frame]) -> None:
+        self.frames = frames
+        self.rows = frames[0].rows if len(frames) == 1 else sum(frame.rows for frame in frames)
 
     def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
-        yield self.frame, {}
+        offset = 0
+        for frame in self.frames:
+            report.offset = offset
+            yield frame, {}
+            offset += frame.rows

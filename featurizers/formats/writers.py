@@ -30,6 +30,7 @@ CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
+TEXT_CELLS = 1 << 17
 _PIECE_CELLS = 4_000_000
 _UNCOPIED_BYTES = 1 << 17
 _NUMPY = orjson.OPT_SERIALIZE_NUMPY
@@ -96,6 +97,15 @@ def _dense_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]
         for start in range(0, max(1, matrix.shape[0]), step):
             piece = matrix[start : start + step].toarray(order="F")
             yield piece, {name: values[start : start + step] for name, values in carried.items()}
+
+
+def _text_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
+    """Dense pieces that are soon written: the encoder holds the interpreter, and with it a server's other requests."""
+    for features, carried in _dense_pieces(batches):
+        step = max(1, TEXT_CELLS // max(1, features.shape[1]))
+        for start in range(0, max(1, len(features)), step):
+            span = slice(start, start + step)
+            yield features[span], {name: values[span] for name, values in carried.items()}
 
 
 def _sparse(features: Features) -> Sparse:
@@ -170,7 +180,7 @@ def write_json(
     else:
         pending += b'"data":[' if layout == "split" else b'"rows":['
         comma = b""
-        for features, _ in _dense_pieces(checked()):
+        for features, _ in _text_pieces(checked()):
             if not len(features):
                 continue
             if comma:  # the first piece waits for the second, so that a reply of one batch is one piece
@@ -231,7 +241,7 @@ def write_csv(
     >>> b"".join(write_csv([(np.array([[0.1], [np.nan]]), {})], Names(["=a"])))
     b'\\'=a\\n0.1\\n""\\n'
     """
-    for features, carried in _dense_pieces(batches):
+    for features, carried in _text_pieces(batches):
         lines = []
         if len(features):
             lines = _dumps(np.ascontiguousarray(features))[2:-2].replace(b"null", b"").split(b"],[")

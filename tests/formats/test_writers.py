@@ -113,3 +113,11 @@ def test_long_pieces_stay_as_they_are_while_later_batches_are_written(write, rea
     pieces = list(write(((each.copy(), {}) for each in features), writers.Names(["a", "b"])))
     assert any(isinstance(piece, memoryview) for piece in pieces)
     assert_same_bits(read(pa.BufferReader(b"".join(pieces))).to_pandas(), np.concatenate(features))
+
+
+@pytest.mark.parametrize("write", [writers.write_csv, writers.write_json])
+def test_text_is_the_same_in_short_pieces(batches, write, monkeypatch):
+    whole = list(write(batches, NAMES))
+    monkeypatch.setattr(writers, "TEXT_CELLS", 3)
+    pieces = list(write(batches, NAMES))
+    assert len(pieces) > len(whole) and b"".join(pieces) == b"".join(whole)

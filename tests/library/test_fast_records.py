@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from featurizers import FeaturizerError
+from featurizers.formats import json_pieces
 from featurizers.formats.rows import ReadRows, RowReader
 from featurizers.notices import Report
 from featurizers.table import Input
@@ -95,6 +96,57 @@ def test_any_records_are_read_alike(changed, repeats, absent):
 def test_odd_json_is_read_alike(cell):
     for body in (b'[{"x": %s}]', b'{"rows": [{"x": %s}]}', b'{"rows": [{"x": %s}], "dataset": "d"}'):
         assert_both_agree(body % cell, INPUTS[1:2])
+
+
+def rows_of(source, fast):
+    """The outcome row by row, however the rows are batched."""
+    reader, report, found = RowReader(INPUTS, {}), Report(), []
+    reader.fast = reader.fast if fast else None
+    try:
+        for frame, _ in reader.open(source).batches(report):
+            assert report.offset == len(found)
+            strings = zip(*(each.to_list() for each in frame.strings), strict=True)
+            series = np.split(frame.vectors[0].values, frame.vectors[0].offsets[1:-1])
+            found += zip(map(np.ndarray.tobytes, frame.dense.T), strings, map(bytes, series), strict=True)
+    except FeaturizerError as error:
+        return error.detail
+    return found
+
+
+def many_records(**changes):
+    return [CLEAN | {"x": row, "note": f"row {row}"} | (changes if row % 7 == 6 else {}) for row in range(30)]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_long_body_takes_the_short_cut_in_pieces(indent, wrapped, monkeypatch):
+    body = json.dumps({"rows": many_records()} if wrapped else many_records(), indent=indent).encode()
+    expected = rows_of(body, fast=False)
+    monkeypatch.setattr(json_pieces, "PIECE_BYTES", 500)
+    assert len(RowReader(INPUTS, {}).open(body).frames) > 5
+    assert rows_of(body, fast=True) == expected and len(expected) == 30
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"note": '"}, {"' * 90},
+        {"note": "}, {" * 90},
+        {"extra": [{"a": [[1], [2]]}] * 40},
+        {"x": float("nan")},
+        {"x": "old"},
+        {"extra": json.loads("[" * 30 + "]" * 30)},
+    ],
+)
+@pytest.mark.parametrize(
+    "shape", [b"%b", b'{"rows": %b}', b'{"rows": %b, "rows": %b}', b'{"rows": %b} x', b"\f%b"]
+)
+def test_a_wrong_cut_changes_nothing(changes, shape, monkeypatch):
+    body = shape.replace(b"%b", json.dumps(many_records(**changes)).encode())
+    expected = rows_of(body, fast=False)
+    for size in (150, 333, 1000):
+        monkeypatch.setattr(json_pieces, "PIECE_BYTES", size)
+        assert rows_of(body, fast=True) == rows_of(body, fast=False) == expected
 
 
 def test_a_dict_of_columns_is_not_taken_for_a_record():

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ...errors import Fault, InvalidData
@@ -17,6 +17,7 @@ from ..raw import Raw
 
 BATCH_ROWS = 65_536
 BATCH_CELLS = 2_000_000
+_TRANSPOSED_ROWS = 512
 
 
 class Context(NamedTuple):
@@ -143,6 +144,16 @@ class Tabular(Source):
 
 def batch_rows(width: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(width, 1)))
+
+
+def transposed(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
+    """The columns of rows of this width. Few rows at a time stay in the CPU's cache, and let other threads run."""
+    columns: list[list[Any]] = [[] for _ in range(width)]
+    remaining = iter(rows)
+    while some := list(islice(remaining, _TRANSPOSED_ROWS)):
+        for column, cells in zip(columns, zip(*some, strict=True), strict=True):
+            column += cells
+    return columns
 
 
 def name_positions(header: Sequence[Any], context: Context) -> dict[str, int]:

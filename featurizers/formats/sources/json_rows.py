@@ -13,6 +13,7 @@ import orjson
 from ...errors import InvalidData
 from ...limits import MIB, Limits
 from ..cells import shown
+from ..json_pieces import loads_in_pieces
 from .base import BATCH_ROWS, Context, DatasetReference, Source
 from .content import TextContent, unreadable
 from .memory import open_list, open_mapping, open_rows
@@ -29,7 +30,8 @@ def check_depth(text: bytes, limits: Limits) -> None:
     """Refuse JSON that nests too deeply, before a parser recurses into it."""
     if b"\\" in text:
         text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
+    parts = (text[start : start + MIB].translate(None, _NOT_STRUCTURE) for start in range(0, len(text), MIB))
+    structure = b"".join(part.replace(b'""', b"") for part in parts)
     if len(structure) <= limits.max_json_depth:
         return
     depth = quotes = 0
@@ -57,7 +59,7 @@ def open_json_body(body: bytes, context: Context) -> Source | None:
     context.check_bytes(len(body), "The input")
     _check_document(body, context)
     try:
-        source = _open_document(orjson.loads(body), len(body), context)
+        source = _open_document(loads_in_pieces(body, orjson.loads), len(body), context)
     except orjson.JSONDecodeError:
         return None
     return None if _lost_digits(source) else source
@@ -118,8 +120,9 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _parse(data: bytes, strict_keys: bool, first_line: int = 1) -> Any:
     """The standard library's parser takes NaN and integers of any length, and knows where it stopped."""
+    hook = _distinct_keys if strict_keys else None
     try:
-        return json.loads(data.decode(), object_pairs_hook=_distinct_keys if strict_keys else None)
+        return loads_in_pieces(data, lambda text: json.loads(text.decode(), object_pairs_hook=hook))
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise unreadable(f"Invalid JSON at line {line}, column {error.colno}: {error.msg}.", line) from None

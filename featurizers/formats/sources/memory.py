@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import Fault, InvalidData, UnsupportedFormat
 from ..cells import clean, shown
 from ..raw import Raw, is_sparse
-from .base import Batch, Context, Source, Tabular, match_names
+from .base import Batch, Context, Source, Tabular, match_names, transposed
 from .records import Records
 
 INDEX_PREFIX = "__index_level_"  # pandas' unnamed index, in Arrow and Parquet
@@ -85,8 +85,7 @@ def open_rows(
             if not isinstance(cells, list | tuple | np.ndarray) or len(cells) != len(header):
                 detail = f"Row {row} is {shown(cells)}, but must be a list of {len(header)} cells."
                 raise InvalidData(detail, code="ragged_row", errors=[Fault(detail=detail, row=row)])
-    columns = list(zip(*rows, strict=True))
-    return Columns(context, read_as, header, len(rows), lambda at: columns[at] if columns else ())
+    return Columns(context, read_as, header, len(rows), transposed(rows, len(header)).__getitem__)
 
 
 def open_mapping(data: Mapping[Any, Any], context: Context, read_as: dict[str, Any]) -> Source:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...errors import Fault, InvalidData
 from ..cells import clean, shown
-from .base import Absent, Batch, Context, Source, match_names, name_positions
+from .base import Absent, Batch, Context, Source, match_names, name_positions, transposed
 
 
 class Records(Source):
@@ -54,7 +54,7 @@ class Records(Source):
             try:
                 if len(names) < 2:
                     return [[record[name] for record in records] for name in names]
-                return list(zip(*map(itemgetter(*names), records), strict=True))
+                return transposed(map(itemgetter(*names), records), len(names))
             except KeyError:
                 pass
         _check_records(records, offset)

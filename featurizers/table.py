@@ -1,6 +1,6 @@
 """What the reader hands to the rest of the library: typed tables to fit on, frames to transform."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -104,3 +104,14 @@ class Frame(Record, frozen=True):
             [block[0] for block in by_form["vectors"]],
             by_form["sparse"],
         )
+
+    def columns(self, inputs: Sequence[Input]) -> Iterator[Block]:
+        """Undoes `of_columns`."""
+        strings, vectors, sparse, start = iter(self.strings), iter(self.vectors), iter(self.sparse), 0
+        for column in inputs:
+            if column.form == "dense":
+                yield self.dense[start : (start := start + column.width)]
+            elif column.form == "sparse":
+                yield next(sparse)
+            else:
+                yield [next(strings if column.form == "strings" else vectors)]

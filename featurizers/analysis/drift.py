@@ -1,13 +1,11 @@
 """Compares a batch with the training profile that a version stores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from ..blocks import Block
 from ..errors import InvalidData
 from ..formats.rows import OpenRows
 from ..notices import Report
-from ..table import Frame, Input
 from ..version import Version
 from .tallies import tally_for
 
@@ -22,7 +20,7 @@ def find_drift(version: Version, batch: OpenRows, histograms: int = 0) -> dict[s
     report = Report()
     for frame, _ in batch.batches(report):
         rows += frame.rows
-        for tally, block in zip(tallies, _columns(inputs, frame), strict=True):
+        for tally, block in zip(tallies, frame.columns(inputs), strict=True):
             tally.add(block)
     if not rows:
         raise InvalidData("The batch has no rows to compare with training. Send some.", code="no_rows")
@@ -59,15 +57,3 @@ def rates(column: Mapping[str, Any]) -> list[float | None]:
     """For a table of columns of any type: missing, missing in training, out of range, and new."""
     new = column.get("unseen_rate", column.get("unknown_term_rate"))
     return [column["missing_rate"], column["training_missing_rate"], column.get("out_of_range_rate"), new]
-
-
-def _columns(inputs: Sequence[Input], frame: Frame) -> Iterator[Block]:
-    """Undoes `Frame.of_columns`."""
-    strings, vectors, sparse, start = iter(frame.strings), iter(frame.vectors), iter(frame.sparse), 0
-    for column in inputs:
-        if column.form == "dense":
-            yield frame.dense[start : (start := start + column.width)]
-        elif column.form == "sparse":
-            yield next(sparse)
-        else:
-            yield [next(strings if column.form == "strings" else vectors)]

@@ -1,6 +1,6 @@
 """The tables that a fold fits on and is scored on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..errors import FeaturizerError
 from ..formats.rows import RowReader
 from ..limits import Limits
 from ..notices import Notice, Report
-from ..table import Frame, Input, Table
+from ..table import Input, Table
 
 
 class _Like:
@@ -65,7 +65,7 @@ class SeparateTestSet(_Like):
             cause = error.errors[0]["detail"] if error.errors else error.detail
             raise type(error)(f"The test set: {cause}", code=error.code, errors=error.errors) from error
         self.rows = sum(frame.rows for frame in frames)
-        pieces = zip(*(_columns(frame, inputs) for frame in frames), strict=True)
+        pieces = zip(*(frame.columns(inputs) for frame in frames), strict=True)
         self._blocks.update(
             (each.name, join_rows(blocks)) for each, blocks in zip(inputs, pieces, strict=True)
         )
@@ -75,19 +75,3 @@ def _cut(block: Block, rows: Ints | slice) -> Block:
     taken = take_rows(block, rows)
     # NumPy sums strided data in another order, and a fold's fit must equal a fit of those rows alone.
     return np.ascontiguousarray(taken) if isinstance(taken, np.ndarray) else taken
-
-
-def _columns(frame: Frame, inputs: Sequence[Input]) -> Iterator[Block]:
-    """The inverse of `Frame.of_columns`."""
-    others = {
-        "strings": ([column] for column in frame.strings),
-        "vectors": ([column] for column in frame.vectors),
-        "sparse": iter(frame.sparse),
-    }
-    filled = 0
-    for column in inputs:
-        if column.form == "dense":
-            yield frame.dense[filled : filled + column.width]
-            filled += column.width
-        else:
-            yield next(others[column.form])

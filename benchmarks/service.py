@@ -74,13 +74,19 @@ def rows() -> list[Row]:
             )
 
         large = workload.make_table(100_000, seed=1)
+        body = as_records(large)
         calls = [
+            partial(ours.post, TRANSFORM, body),
             partial(ours.post, TRANSFORM, as_arrow(large), ARROW_BOTH_WAYS),
-            partial(peer.post, "/transform", as_records(large)),
+            partial(peer.post, "/transform", body),
         ]
-        workload.check_agreement(pa.ipc.open_stream(calls[0]()).read_pandas(), json.loads(calls[1]())["data"])
-        times = interleaved(calls, [our_clock, peer_clock])
-        found.append(Row("HTTP, 100,000 rows as Arrow", "the usual stack's JSON", *times, 20, 50))
+        expected = json.loads(calls[2]())["data"]
+        workload.check_agreement(json.loads(calls[0]())["data"], expected)
+        workload.check_agreement(pa.ipc.open_stream(calls[1]()).read_pandas(), expected)
+        del expected
+        in_json, in_arrow, usual = interleaved(calls, [our_clock, our_clock, peer_clock])
+        found.append(Row("HTTP, 100,000 JSON records", "the usual stack", in_json, usual, must=4))
+        found.append(Row("HTTP, 100,000 rows as Arrow", "the usual stack's JSON", in_arrow, usual, 20, 50))
 
         batch = workload.make_table(1000, seed=1)
         calls = [

@@ -17,6 +17,7 @@ from .raw import Column, Typed, prepare
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PROBED_CELLS = 8
 _FEW_VALUES = 64
+_LONG_ARRAY = 16_384
 # Matches every string that reading as text or as a category could change.
 _UNTIDY = r"^$|[^\x00-\x7f]|^[\x00-\x20]|[\x00-\x20]$|\.00?$"
 
@@ -45,6 +46,8 @@ def whole_array(array: Any) -> Any:
 def _floats(array: Any) -> Floats:
     if array.type != pa.float64():
         array = array.cast(pa.float64(), safe=False)
+    if len(array) > _LONG_ARRAY and array.null_count:
+        array = array.fill_null(np.nan)  # `to_numpy` does the same, at twice the cost a value
     values: Floats = array.to_numpy(zero_copy_only=False)
     return values
 

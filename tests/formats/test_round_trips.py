@@ -237,3 +237,12 @@ def test_damaged_bytes_are_read_or_refused_and_a_refusal_stores_nothing(name, tm
         except FeaturizerError as error:
             assert error.detail
     assert refused
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "int32"])
+def test_a_long_slice_of_an_arrow_column_keeps_its_gaps(kind):
+    values = np.arange(40_000.0)
+    gaps = np.random.default_rng(0).random(len(values)) < 0.1
+    column = pa.array(values.astype(kind), mask=gaps)[3:]
+    (found,) = read_table(pa.table({"x": column})).read(["x"], 0, len(column))
+    np.testing.assert_array_equal(found[0], np.where(gaps, np.nan, values)[3:])

@@ -9,7 +9,7 @@ from pathlib import Path
 from . import discretization, growth, kinds, library, load, other_peers, scale, service, text
 from .harness import table
 
-PARTS = ["speed", "kinds", "growth", "load", "peers", "scale"]
+PARTS = ["speed", "kinds", "growth", "load", "wide", "peers", "scale"]
 USUAL = PARTS[:4]
 
 
@@ -30,7 +30,12 @@ def main() -> None:
         "kinds": kinds.rows,
         "peers": other_peers.rows,
     }
-    reports = {"growth": growth.report, "load": load.report, "scale": scale.report}
+    reports = {
+        "growth": growth.report,
+        "wide": growth.wide_report,
+        "load": load.report,
+        "scale": scale.report,
+    }
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     missed = []
     for part in arguments.parts or USUAL:

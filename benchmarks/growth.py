@@ -4,6 +4,7 @@ import json
 import time
 import tracemalloc
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -20,6 +21,8 @@ from . import workload
 from .harness import Work, duration, interleaved, markdown
 from .processes import cpu_clock, memory
 from .service import TRANSFORM, as_records, fitted_service
+
+_HEADER = ["Work", "CPU time", "Growth", "Memory", "Growth", "scikit-learn", "Growth"]
 
 
 def _side_by_side(table: Any, steps: list[dict], peer: Any, peer_table: Any) -> tuple[Work, Work]:
@@ -87,21 +90,27 @@ def _stored_versions(sizes: tuple[int, int]) -> list[str]:
     return _line("One request, stored versions", sizes, times, peaks)
 
 
-def report() -> str:
+def _tenfold(what: str, make: Callable[[int], tuple[Work, Work]], size: int) -> list[str]:
     warnings.simplefilter("ignore", featurizers.FeaturizerWarning)
-    lines = []
-    for what, make, size in [
-        ("rows", _rows, 100_000),
-        ("columns of 1,000 rows", partial(_columns, rows=1000), 500),
-        ("columns of 4,000 rows", partial(_columns, rows=4000), 2000),  # to beyond the memory engine
-        ("terms", _vocabulary, 30_000),
-    ]:
-        ours, peers = zip(make(size), make(10 * size), strict=True)
-        *times, small, large = interleaved([*ours, *peers])
-        line = _line(f"Fit and transform, {what}", (size, 10 * size), times, list(map(_allocated, ours)))
-        lines.append([*line, f"{duration(small)} to {duration(large)}", f"{large / small:.1f}×"])
-    lines.append([*_stored_versions((50, 500)), "", ""])
-    return markdown(["Work", "CPU time", "Growth", "Memory", "Growth", "scikit-learn", "Growth"], lines)
+    ours, peers = zip(make(size), make(10 * size), strict=True)
+    *times, small, large = interleaved([*ours, *peers])
+    line = _line(f"Fit and transform, {what}", (size, 10 * size), times, list(map(_allocated, ours)))
+    return [*line, f"{duration(small)} to {duration(large)}", f"{large / small:.1f}×"]
+
+
+def report() -> str:
+    lines = [
+        _tenfold("rows", _rows, 100_000),
+        _tenfold("columns of 1,000 rows", partial(_columns, rows=1000), 500),
+        _tenfold("terms", _vocabulary, 30_000),
+        [*_stored_versions((50, 500)), "", ""],
+    ]
+    return markdown(_HEADER, lines)
+
+
+def wide_report() -> str:
+    """From a table that the memory engine fits to one that it does not."""
+    return markdown(_HEADER, [_tenfold("columns of 4,000 rows", partial(_columns, rows=4000), 2000)])
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from ..blocks import Floats, Strings, Vectors
-from ..limits import Limits
+from ..blocks import Floats, Strings, Vectors, size_in_bytes
+from ..limits import MIB, Limits
 from ..table import Frame, Input
 from . import json_pieces
 from .cells import NUMBER_TYPES, BadCell, CellReader
@@ -20,6 +20,8 @@ from .columns import distinct_cells
 
 # Beyond this a struct's search for each shuffled key is slower than the general reader.
 _MAX_INPUTS = 200
+# Missing vectors and short strings take far more room once read. The general reader streams or refuses those.
+_MAX_EXPANSION, _MAX_HELD_BYTES = 16, 384 * MIB
 _PLAIN_NAME = re.compile(r'[^"\\\x00-\x1f]+')
 _JSON_TYPES: dict[str, Any] = {"number": float | None, "vector": list[float | None] | None}
 _JSON_SCALAR = str | int | bool | None
@@ -82,11 +84,13 @@ class FastRecords:
     def _read_long_json(self, body: bytes, limits: Limits) -> list[Frame] | None:
         if len(body) > limits.max_transform_bytes:
             return None
-        # A number takes two bytes of JSON or more. Missing vectors take none, and are left to be streamed.
-        frames, room = [], len(body) // 2
+        frames, room = [], min(_MAX_EXPANSION * len(body), _MAX_HELD_BYTES)
         for document in json_pieces.record_lists(body):
             frame = self._read_json(document, limits)
-            if frame is None or (room := room - frame.dense.size) < 0:
+            if frame is None:
+                return None
+            room -= sum(map(size_in_bytes, (frame.dense, frame.strings, frame.vectors)))
+            if room < 0:
                 return None
             frames.append(frame)
         return frames

@@ -149,6 +149,15 @@ def test_a_wrong_cut_changes_nothing(changes, shape, monkeypatch):
         assert rows_of(body, fast=True) == rows_of(body, fast=False) == expected
 
 
+def test_a_long_body_of_missing_vectors_is_streamed_and_not_held(monkeypatch):
+    monkeypatch.setattr(json_pieces, "PIECE_BYTES", 100)
+    body = json.dumps([{"v": None}] * 100).encode()
+    short, long = (
+        RowReader([Input(name="v", type="vector", length=each)], {}).open(body) for each in (2, 1000)
+    )
+    assert isinstance(short, ReadRows) and not isinstance(long, ReadRows)
+
+
 def test_a_dict_of_columns_is_not_taken_for_a_record():
     assert_both_agree({"city": ["Oslo"]}, INPUTS[2:3])
     assert_both_agree({"city": np.array(["Oslo"]), "x": np.array([1.0])}, INPUTS[1:3])

@@ -106,6 +106,13 @@ class Logistic(Model):
 
     classifier = "linear_model.LogisticRegression"
 
+    def build(self, task: Task, seed: int) -> Any:
+        estimator = super().build(task, seed)
+        defaults = type(estimator)().get_params()
+        if "alpha" in defaults:  # it takes the place of C from scikit-learn 1.10 on
+            estimator.set_params(alpha=1 / self.C, **{key: defaults[key] for key in defaults.keys() & {"C"}})
+        return estimator
+
 
 class _Trees(Model):
     max_depth: Count | None = None

@@ -174,7 +174,10 @@ def test_each_family_fits_its_own_sample_best():
 def test_percentile_equals_the_quantile_transformer(quantiles):
     training, unseen = CANCER.data[:385], CANCER.data[385:]
     found = fit(training, "percentile", quantiles=quantiles).transform({"v": unseen})
-    expected = QuantileTransformer(n_quantiles=min(quantiles, 385)).fit(training).transform(unseen)
+    peer = QuantileTransformer(n_quantiles=min(quantiles, 385)).fit(training)
+    if quantiles < 385:  # scikit-learn's stored quantiles were linear, as ours are, until 1.10
+        peer.quantiles_ = np.quantile(training, peer.references_, axis=0)
+    expected = peer.transform(unseen)
     # Rounding moves scikit-learn's quantiles off the ends of some ties.
     untied = (unseen[:, None] != training).all(axis=1)
     np.testing.assert_allclose(found[untied], expected[untied], atol=1e-9)

@@ -34,6 +34,8 @@ class Percentile(ColumnStep):
     value that training did not have. Named categories work too. Numbers with over `bins` distinct values are
     counted in that many bins of equal width.
 
+    Unlike scikit-learn's `QuantileTransformer` from 1.10 on, the stored quantiles interpolate linearly.
+
     >>> fit({"x": [10, 20, 40]}, steps=[{"kind": "percentile"}]).transform({"x": [5, 20, 30]}).tolist()
     [[0.0], [0.5], [0.75]]
     >>> step = {"kind": "percentile", "by": "commonness"}

@@ -156,7 +156,7 @@ class StoredTable:
         """These rows for a version to transform: as typed here if it reads them alike, else from the upload."""
         context = self.context._replace(options=options.over(self.context.options))
         names = match_names([*(column.name for column in inputs), *carry], self._positions)
-        alike = not options.given() and self.doubts.keys().isdisjoint(names)
+        alike = not options.given() and not any(name in self.doubts for name in names)
         if alike and all(
             name is None or _covers(self.inputs[self._positions[name]], column)
             for name, column in zip(names, inputs, strict=False)

@@ -19,4 +19,5 @@ def chi_square(class_sums: ClassSums) -> Floats:
     for share, sums in zip(class_sums.rows / class_sums.rows.sum(), class_sums.sums, strict=True):
         if share:
             scores += (sums / divisors - share) ** 2 / share  # in shares, so that no square overflows
-    return scores * totals  # type: ignore[no-any-return]
+    statistics: Floats = scores * totals
+    return statistics

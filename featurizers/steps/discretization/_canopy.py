@@ -15,7 +15,8 @@ _RADII = np.geomspace(0.04, 1, 32)  # those tried, as shares of the root mean sq
 def canopy_centres(block: Floats, radius: float | None, seed: int) -> Floats:
     """The means of the canopies of a complete dense block, as (canopies, features)."""
     distinct, counts = distinct_rows(block)
-    drawn = np.random.default_rng(seed).choice(counts.sum(), min(counts.sum(), _MOST_ROWS), replace=False)
+    total = int(counts.sum())
+    drawn = np.random.default_rng(seed).choice(total, min(total, _MOST_ROWS), replace=False)
     rows = distinct[np.cumsum(counts).searchsorted(np.sort(drawn), "right")]
     squares = squared_distances(rows.T, rows)
     canopies = _steadiest(squares) if radius is None else _canopies(squares <= radius * radius)

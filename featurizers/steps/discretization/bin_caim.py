@@ -1,6 +1,6 @@
 import heapq
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, SupportsInt
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class BinCaim(SupervisedBinning):
         return edges
 
 
-def _term(largest: float, rows: float) -> Fraction:
+def _term(largest: SupportsInt, rows: SupportsInt) -> Fraction:
     return Fraction(int(largest) ** 2, int(rows))
 
 

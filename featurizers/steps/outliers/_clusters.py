@@ -16,5 +16,5 @@ def nearest_centres(block: Floats, centres: Floats) -> tuple[Ints, Floats]:
 
 def populated(sizes: Ints, least: int) -> Bools:
     """The clusters of `least` rows or more, or else the largest. An outlier would be the centre of its own."""
-    enough: Bools = sizes >= min(least, sizes.max())
+    enough: Bools = sizes >= min(least, int(sizes.max()))
     return enough

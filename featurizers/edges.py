@@ -98,9 +98,8 @@ def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats]
 
     def count(block: Floats) -> NDArray[Any]:
         if listed and block.shape[1] == 1:
-            return np.fromiter(map(bisect_right, listed, block.ravel().tolist()), np.intp, len(listed))[
-                :, None
-            ]
+            found = map(bisect_right, listed, block.ravel().tolist())
+            return np.fromiter(found, np.intp, len(listed))[:, None]
         if block.size * most <= _BROADCAST_CELLS:
             return np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)  # type: ignore[no-any-return]
         bins = np.zeros(block.shape, dtype=np.uint8)

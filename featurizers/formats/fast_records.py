@@ -1,10 +1,10 @@
 """A short cut for clean records. It gives the general reader's rows, or nothing, and that reader takes over."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate
-from operator import call, iadd, itemgetter
+from operator import call, iadd
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ from ..table import Frame, Input
 from . import json_pieces
 from .cells import NUMBER_TYPES, BadCell, CellReader
 from .columns import distinct_cells
+from .sources.base import Pick, picker, transposed
 
 # Beyond this a struct's search for each shuffled key is slower than the general reader.
 _MAX_INPUTS = 200
@@ -25,8 +26,6 @@ _MAX_EXPANSION, _MAX_HELD_BYTES = 16, 384 * MIB
 _PLAIN_NAME = re.compile(r'[^"\\\x00-\x1f]+')
 _JSON_TYPES: dict[str, Any] = {"number": float | None, "vector": list[float | None] | None}
 _JSON_SCALAR = str | int | bool | None
-
-Pick = Callable[[Any], Sequence[Any]]
 
 
 class FastRecords:
@@ -49,7 +48,7 @@ class FastRecords:
         self._dense_order = np.argsort(ranks, kind="stable")
 
         in_order = numbers + self._others
-        self._cells_of_dict = _picker([column.name for column in in_order])
+        self._cells_of_dict = picker([column.name for column in in_order])
         self._decode_exact, self._decode_skipping = (_decoder(in_order, exact) for exact in (True, False))
 
     @classmethod
@@ -67,23 +66,20 @@ class FastRecords:
         """The frames of a JSON body, a list of dicts or one dict."""
         kind, frame = type(source), None
         try:
-            if kind is bytes:
+            if kind is bytes and len(source) <= limits.max_transform_bytes:
                 if len(source) > 2 * json_pieces.PIECE_BYTES:
                     return self._read_long_json(source, limits)
                 frame = self._read_json(source, limits)
-            elif kind is list:
-                frame = self._read_dicts(source)
-            elif (
-                kind is dict and not self._has_vectors
-            ):  # with them, a record can look like a dict of columns
-                frame = self._read_dicts([source])
+            elif kind is list and set(map(type, source)) == {dict}:
+                frame = self._frame(source, self._cells_of_dict, typed=False)
+            # With vectors, a record can look like a dict of columns.
+            elif kind is dict and not self._has_vectors:
+                frame = self._frame([source], self._cells_of_dict, typed=False)
         except (msgspec.MsgspecError, BadCell, KeyError, OverflowError, UnicodeError, RecursionError):
             return None
         return None if frame is None else [frame]
 
     def _read_long_json(self, body: bytes, limits: Limits) -> list[Frame] | None:
-        if len(body) > limits.max_transform_bytes:
-            return None
         frames, room = [], min(_MAX_EXPANSION * len(body), _MAX_HELD_BYTES)
         for document in json_pieces.record_lists(body):
             frame = self._read_json(document, limits)
@@ -96,7 +92,7 @@ class FastRecords:
         return frames
 
     def _read_json(self, body: bytes, limits: Limits) -> Frame | None:
-        if len(body) > limits.max_row_bytes or len(body) > limits.max_transform_bytes:
+        if len(body) > limits.max_row_bytes:
             return None
         try:
             decoded, skipped = self._decode_exact(body), False
@@ -108,39 +104,24 @@ class FastRecords:
             if body.count(b"{") + body.count(b"[") - len(records) + 1 >= limits.max_json_depth:
                 return None
             body.decode()
-        if len(records) == 1:
-            return self._lone_frame(astuple(records[0]), typed=True)
         return self._frame(records, astuple, typed=True)
 
-    def _read_dicts(self, records: list[Any]) -> Frame | None:
-        if len(records) == 1 and type(records[0]) is dict:
-            return self._lone_frame(self._cells_of_dict(records[0]), typed=False)
-        if set(map(type, records)) != {dict}:
-            return None
-        return self._frame(records, self._cells_of_dict, typed=False)
-
-    def _lone_frame(self, cells: Sequence[Any], typed: bool) -> Frame | None:
-        """`typed` says that the decoder has checked the numbers."""
-        width = self._width
-        numbers = cells[:width]
-        if not (typed or NUMBER_TYPES.issuperset(map(type, numbers))):
-            return None
-        dense = np.fromiter(numbers, np.float64, width)[:, None]
-        columns = [Strings([value]) for value in map(call, self._read_cells, cells[width:])]
-        return (
-            Frame(1, dense, columns, [], []) if self._only_strings else self._sorted_by_form(dense, columns)
-        )
-
     def _frame(self, records: list[Any], cells_of: Pick, typed: bool) -> Frame | None:
-        rows, width, stride = len(records), self._width, self._width + len(self._others)
+        """`typed` says that the decoder has checked the numbers."""
+        rows, width = len(records), self._width
         if not 0 < rows <= self._batch_rows:
             return None
-        cells = _flat(map(cells_of, records))
-        numbers = _flat(cells[position::stride] for position in range(width))
+        if rows == 1:
+            cells = cells_of(records[0])
+            numbers = cells[:width]
+            columns = [Strings([value]) for value in map(call, self._read_cells, cells[width:])]
+        else:
+            cells = transposed(map(cells_of, records), width + len(self._others))
+            numbers = reduce(iadd, cells[:width], [])  # twice as quick as `chain`
+            columns = list(map(_read_distinct, self._read_cells, cells[width:]))
         if not (typed or NUMBER_TYPES.issuperset(map(type, numbers))):
             return None
         dense = np.fromiter(numbers, np.float64, width * rows).reshape(width, rows)
-        columns = [_read_distinct(read, cells[at::stride]) for at, read in enumerate(self._read_cells, width)]
         return (
             Frame(rows, dense, columns, [], [])
             if self._only_strings
@@ -183,13 +164,3 @@ def _decoder(columns: Sequence[Input], exact: bool) -> Callable[[bytes], Any]:
 def _read_distinct(read: Callable[[Any], Any], cells: list[Any]) -> Strings:
     distinct, codes = distinct_cells(cells)
     return Strings(list(map(read, distinct)), codes)
-
-
-def _flat(parts: Iterable[Sequence[Any]]) -> list[Any]:
-    """Twice as quick as `chain`."""
-    return reduce(iadd, parts, [])
-
-
-def _picker(keys: Sequence[str]) -> Pick:
-    """A function that gives a dict's values under these keys, as a sequence however few they are."""
-    return itemgetter(*keys) if len(keys) > 1 else lambda record: [record[key] for key in keys]

@@ -27,6 +27,10 @@ def _commas(text: bytes) -> list[int]:
     return commas
 
 
+def _lists_between(text: bytes, marks: list[int]) -> Iterator[bytes]:
+    return (b"[%b]" % text[before + 1 : end] for before, end in pairwise(marks))
+
+
 def record_lists(text: bytes) -> Iterator[bytes]:
     """A list of records, bare or under `rows`, as shorter bare lists. They count only if all of them parse."""
     commas, opening = _commas(text), _OPENING.match(text)
@@ -34,8 +38,7 @@ def record_lists(text: bytes) -> Iterator[bytes]:
     if not (commas and opening and closing):
         yield text
         return
-    for before, end in pairwise([opening.end() - 1, *commas, closing.start()]):
-        yield b"[%b]" % text[before + 1 : end]
+    yield from _lists_between(text, [opening.end() - 1, *commas, closing.start()])
 
 
 def loads_in_pieces(text: bytes, loads: Callable[[bytes], Any]) -> Any:
@@ -47,9 +50,7 @@ def loads_in_pieces(text: bytes, loads: Callable[[bytes], Any]) -> Any:
     try:
         document = loads(b'%b,"%b"%b' % (text[: commas[0]], marker.encode(), text[commas[-1] :]))
         rows = _list_with(marker, document)
-        middle = []
-        for before, end in pairwise(commas):
-            middle += loads(b"[%b]" % text[before + 1 : end])
+        middle = [row for piece in _lists_between(text, commas) for row in loads(piece)]
     except (ValueError, LookupError):
         return loads(text)
     at = rows.index(marker)

@@ -86,26 +86,30 @@ class Names:
         return labels + self.names
 
 
+def _in_pieces(features: Features, carried: Mapping[str, Any], cells: int) -> Batches:
+    """One or more runs of rows, each of about this many cells."""
+    rows, width = features.shape
+    step = max(1, cells // max(1, width))
+    for start in range(0, max(1, rows), step):
+        span = slice(start, start + step)
+        yield features[span], {name: values[span] for name, values in carried.items()}
+
+
 def _dense_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
     """Sparse rows are made dense a few at a time."""
     for features, carried in batches:
         if isinstance(features, np.ndarray):
             yield features, carried
             continue
-        matrix: Sparse = features
-        step = max(1, _PIECE_CELLS // max(1, matrix.shape[1]))
-        for start in range(0, max(1, matrix.shape[0]), step):
-            piece = matrix[start : start + step].toarray(order="F")
-            yield piece, {name: values[start : start + step] for name, values in carried.items()}
+        piece: Sparse
+        for piece, its_carried in _in_pieces(features, carried, _PIECE_CELLS):
+            yield piece.toarray(order="F"), its_carried
 
 
 def _text_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
     """Dense pieces that are soon written: the encoder holds the interpreter, and with it a server's other requests."""
     for features, carried in _dense_pieces(batches):
-        step = max(1, TEXT_CELLS // max(1, features.shape[1]))
-        for start in range(0, max(1, len(features)), step):
-            span = slice(start, start + step)
-            yield features[span], {name: values[span] for name, values in carried.items()}
+        yield from _in_pieces(features, carried, TEXT_CELLS)
 
 
 def _sparse(features: Features) -> Sparse:

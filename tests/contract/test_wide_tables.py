@@ -15,7 +15,6 @@ from featurizers.spec import parse_spec
 from featurizers.statistics import tiles
 from featurizers.storage.artifact import dump_version
 
-pytestmark = pytest.mark.filterwarnings("ignore::featurizers.FeaturizerWarning")
 ROWS, WIDTH = 150, 23
 NUMBERS = [f"n{index}" for index in range(WIDTH)]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn
 from scipy import sparse, stats
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -175,7 +176,8 @@ def test_percentile_equals_the_quantile_transformer(quantiles):
     training, unseen = CANCER.data[:385], CANCER.data[385:]
     found = fit(training, "percentile", quantiles=quantiles).transform({"v": unseen})
     peer = QuantileTransformer(n_quantiles=min(quantiles, 385)).fit(training)
-    if quantiles < 385:  # scikit-learn's stored quantiles were linear, as ours are, until 1.10
+    # scikit-learn's stored quantiles were linear, as ours are, until 1.10.
+    if quantiles < 385 and tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10):
         peer.quantiles_ = np.quantile(training, peer.references_, axis=0)
     expected = peer.transform(unseen)
     # Rounding moves scikit-learn's quantiles off the ends of some ties.

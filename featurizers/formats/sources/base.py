@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ...errors import Fault, InvalidData
@@ -18,6 +19,8 @@ from ..raw import Raw
 BATCH_ROWS = 65_536
 BATCH_CELLS = 2_000_000
 _TRANSPOSED_ROWS = 512
+
+Pick = Callable[[Any], Sequence[Any]]
 
 
 class Context(NamedTuple):
@@ -144,6 +147,11 @@ class Tabular(Source):
 
 def batch_rows(width: int) -> int:
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(width, 1)))
+
+
+def picker(keys: Sequence[str]) -> Pick:
+    """A function that gives a dict's values under these keys, as a sequence however few they are."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda record: [record[key] for key in keys]
 
 
 def transposed(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:

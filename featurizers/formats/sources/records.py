@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 from ...errors import Fault, InvalidData
 from ..cells import clean, shown
-from .base import Absent, Batch, Context, Source, match_names, name_positions, transposed
+from .base import Absent, Batch, Context, Source, match_names, name_positions, picker, transposed
 
 
 class Records(Source):
@@ -52,9 +51,7 @@ class Records(Source):
     def _columns(self, records: Sequence[Any], names: Sequence[str], offset: int) -> list[Any]:
         if set(map(type, records)) == {dict}:
             try:
-                if len(names) < 2:
-                    return [[record[name] for record in records] for name in names]
-                return transposed(map(itemgetter(*names), records), len(names))
+                return transposed(map(picker(names), records), len(names))
             except KeyError:
                 pass
         _check_records(records, offset)

@@ -1,4 +1,4 @@
-"""F-max's rivals against scikit-learn, and against their definitions written as loops."""
+"""F-max's rivals against scikit-learn and Weka, and against their definitions written as loops."""
 
 from collections import Counter
 from itertools import combinations
@@ -104,6 +104,24 @@ def test_relieff_equals_its_definition(form, neighbors):
     values[5, 1], values[6, 19], values[:, 7], labels[0] = np.nan, np.nan, 3, 9  # and a class of one row
     found = scores(select("select_relieff", form(values), labels, neighbors=neighbors))
     np.testing.assert_allclose(found, relieff_by_definition(values, labels, neighbors), atol=1e-12)
+
+
+def test_relieff_equals_weka():
+    """ReliefFAttributeEval of Weka 3.6.14, with its defaults."""
+    expected = [
+        0.119237429926, 0.070845561242, 0.040611782699, 0.057372897295, 0.042698402691, 0.103929258396,
+        0.168206888058, 0.071834608296, 0.061672299172, 0.110854392553, 0.100941142211, 0.180978816004,
+        0.161685951044,
+    ]  # fmt: skip
+    found = scores(select("select_relieff", *load_wine(return_X_y=True)))
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
+def test_consistency_finds_the_subset_that_weka_finds():
+    """ConsistencySubsetEval with GreedyStepwise, of Weka 3.6.14."""
+    values, labels = load_wine(return_X_y=True)
+    featurizer = select("select_consistency", (values > np.median(values, axis=0)).astype(float), labels)
+    assert positions(featurizer.feature_names) == [0, 1, 4, 6, 8, 9, 10, 12]
 
 
 def conflicts(levels, labels, features):

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.calls import answered, fit
 from tests.support.server import Server
 
 VERSIONS = 4
@@ -8,12 +9,11 @@ VERSIONS = 4
 def test_versions_that_push_each_other_out_of_the_cache_each_give_their_own_features(tmp_path):
     with Server(tmp_path, "--cache-bytes", 1) as server:
         for version in range(1, VERSIONS + 1):
-            spec = {"rows": [{"x": 0}, {"x": version}], "steps": [{"kind": "min_max"}]}
-            assert server.http.post("/v1/featurizers/f/fit", json=spec).status_code == 201
+            fit(server.http, "f", rows=[{"x": 0}, {"x": version}], steps=[{"kind": "min_max"}])
 
         def transform(version):
-            reply = server.http.post(f"/v1/featurizers/f@{version}/transform", json=[{"x": 1}])
-            return reply.json()["version"], reply.json()["data"]
+            reply = answered(server.http.post(f"/v1/featurizers/f@{version}/transform", json=[{"x": 1}]))
+            return reply["version"], reply["data"]
 
         asked = [number % VERSIONS + 1 for number in range(200)]
         with ThreadPoolExecutor(8) as pool:

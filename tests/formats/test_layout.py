@@ -7,6 +7,7 @@ import pytest
 from openpyxl import load_workbook
 
 from featurizers.errors import FeaturizerError
+from featurizers.formats.options import ReadOptions
 from featurizers.formats.training import read_table
 from tests.support.files import at_fit, values_of, workbook, written
 
@@ -58,6 +59,11 @@ def test_another_code_page_is_guessed_with_a_warning():
     table = read_table("\n".join(["c", *cities, ""]).encode("cp932"))
     assert values_of(table) == {"c": cities}
     assert [warning["code"] for warning in table.warnings] == ["encoding_guessed"]
+
+
+def test_a_sheet_without_a_header_keeps_a_column_that_starts_late():
+    table = read_table(workbook(*[[1]] * 100, [2, 7]), ReadOptions(header_row=0))
+    assert values_of(table) == {"x0": [1] * 100 + [2], "x1": [None] * 100 + [7]}
 
 
 def test_a_merged_cell_stands_for_each_of_its_rows():

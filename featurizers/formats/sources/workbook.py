@@ -62,7 +62,9 @@ def open_workbook(data: bytes, context: Context) -> Source:
                 f"The workbook is damaged ({str(error)[:200]}). Save it again as xlsx."
             ) from None
         raise
-    sample = list(islice(_filled_rows(grid), SAMPLE_ROWS + (context.options.header_row or 0)))
+    given = context.options.header_row
+    # Without a header, only all the rows tell how many columns there are.
+    sample = list(islice(_filled_rows(grid), None if given == 0 else SAMPLE_ROWS + (given or 0)))
     header = find_header(sample, context)
     rows = grid[header.line :]
     kept = [position for position, cells in enumerate(rows) if any(map(is_filled, cells))]

@@ -4,6 +4,7 @@ Do so when a stored format changes or a kind is added. The folders that exist ar
 """
 
 import json
+import pickle
 import shutil
 import sqlite3
 import sys
@@ -13,10 +14,12 @@ from contextlib import closing
 from pathlib import Path
 
 import featurizers
+from featurizers.sklearn import FeaturizerTransformer
 from featurizers.version import plain
-from tests.support.kinds import example_pipelines
+from tests.support.kinds import varied_pipelines
+from tests.support.postgres import Postgres
 from tests.support.server import Server
-from tests.support.tables import EXAMPLES, customers, dense
+from tests.support.tables import EXAMPLES, customers, dense, transform_with_warnings
 
 GERMAN = (
     "Preisliste;;;\ncode;preis;tag;klasse\n1.10;1.234,5;31.12.2025;a\n02;-999;01.02.2025;b\n1.10;7,25;;a\n"
@@ -24,19 +27,47 @@ GERMAN = (
 WIDE = [{f"c{column}": row * column for column in range(501)} for row in range(3)]
 
 
+def rows_to_transform():
+    odd = {"city": "OSLO", "plan": "never seen", "review": "zzz", "age": -5, "income": 1e308, "lat": None}
+    return [*customers()[200:206], customers()[206] | odd, dict.fromkeys(customers()[0])]
+
+
+def answers_of(featurizer, rows):
+    features, notices = transform_with_warnings(featurizer, rows)
+    return {
+        "fingerprint": featurizer.fingerprint,
+        "names": featurizer.feature_names,
+        "features": plain(features),
+        "warnings": list(notices.values()),
+    }
+
+
 def freeze_artifacts(folder):
-    rows = [*customers()[200:206], dict.fromkeys(customers()[0])]
-    recorded = {}
-    for kind, steps in example_pipelines().items():
+    """A version for each choice of each kind's options, unless an earlier folder has the same one."""
+    rows, recorded = rows_to_transform(), {}
+    earlier = {
+        each["fingerprint"]
+        for path in folder.parents[1].glob("*/artifacts.json")
+        for each in json.loads(path.read_text())["kinds"].values()
+    }
+    for name, steps in varied_pipelines().items():
         featurizer = featurizers.fit(customers()[:120], steps=steps, target="outcome")
-        featurizer.save(folder / f"{kind}.safetensors")
-        features = plain(dense(featurizer.transform(rows)))
-        recorded[kind] = {
-            "fingerprint": featurizer.fingerprint,
-            "names": featurizer.feature_names,
-            "features": features,
-        }
+        if featurizer.fingerprint not in earlier:
+            featurizer.save(folder / f"{name}.safetensors")
+            recorded[name] = answers_of(featurizer, rows)
     return {"rows": rows, "kinds": recorded}
+
+
+def freeze_pickles(folder):
+    import pandas as pd
+
+    rows, training = rows_to_transform(), pd.DataFrame(customers()[:120])
+    featurizer = featurizers.fit(training, target="outcome")
+    transformer = FeaturizerTransformer(ignore=["review"]).fit(training, training.pop("outcome"))
+    (folder / "featurizer.pickle").write_bytes(pickle.dumps(featurizer))
+    (folder / "transformer.pickle").write_bytes(pickle.dumps(transformer))
+    transformed = plain(dense(transformer.transform(pd.DataFrame(rows)[training.columns])))
+    return {"rows": rows, "featurizer": answers_of(featurizer, rows), "transformer": transformed}
 
 
 def fill_service(http):
@@ -89,20 +120,37 @@ def fill_service(http):
     ], wine
 
 
-def freeze_service(folder):
-    with tempfile.TemporaryDirectory() as scratch, Server(scratch) as server:
+def freeze_service(folder, postgres=None):
+    """Fills a service and leaves a job queued. Keeps its datasets, and its SQLite file or PostgreSQL dump."""
+    env = {"FEATURIZERS_DATABASE_URL": postgres.new_database()} if postgres else {}
+    with tempfile.TemporaryDirectory() as scratch, Server(scratch, env=env) as server:
         calls, wine = fill_service(server.http)
+        server.stop()
+        server.flags.append("--no-fit-worker")
+        server.start()
+        asked = {"dataset": wine, "target": "cultivar", "steps": [{"kind": "min_max"}]}
+        job = server.http.post("/v1/featurizers/queued/fit", json=asked, headers={"prefer": "respond-async"})
         key = server.run("keys", "create", "fixture", "--scope", "write").stdout.strip()
         server.stop()
         shutil.copytree(server.data_dir / "datasets", folder / "datasets")
-        with closing(sqlite3.connect(server.data_dir / "featurizers.db")) as database:
-            database.execute("VACUUM INTO ?", [str(folder / "featurizers.db")])
-    return {"key": key, "wine": wine, "calls": calls}
+        if postgres:
+            (folder / "featurizers.sql").write_bytes(postgres.dump(server.database_url))
+        else:
+            with closing(sqlite3.connect(server.data_dir / "featurizers.db")) as database:
+                database.execute("VACUUM INTO ?", [str(folder / "featurizers.db")])
+    return {"key": key, "wine": wine, "calls": calls, "queued_job": job.raise_for_status().json()["id"]}
+
+
+def write_json(path, document):
+    path.write_text(json.dumps(document) + "\n")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", featurizers.FeaturizerWarning)
     root = Path(__file__).parent / sys.argv[1]
     (root / "artifacts").mkdir(parents=True)
-    (root / "artifacts.json").write_text(json.dumps(freeze_artifacts(root / "artifacts")) + "\n")
-    (root / "service.json").write_text(json.dumps(freeze_service(root / "data")) + "\n")
+    write_json(root / "artifacts.json", freeze_artifacts(root / "artifacts"))
+    write_json(root / "pickles.json", freeze_pickles(root))
+    write_json(root / "service.json", freeze_service(root / "data"))
+    with Postgres() as running:
+        write_json(root / "postgres" / "service.json", freeze_service(root / "postgres" / "data", running))

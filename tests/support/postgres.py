@@ -27,7 +27,7 @@ class Postgres:
 
     def _run(self, program, *arguments, check=True):
         command = [self.programs / program, *arguments]
-        subprocess.run(
+        return subprocess.run(
             command, cwd=self._folder, user=self._user, check=check, capture_output=True, timeout=120
         )
 
@@ -43,6 +43,20 @@ class Postgres:
         name = f"test_{uuid.uuid4().hex}"
         self._run("createdb", "--host=127.0.0.1", f"--port={self.port}", "--username=postgres", name)
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def dump(self, url):
+        """The database as plain SQL, without the commands that only psql knows."""
+        dumped = self._run("pg_dump", "--inserts", "--no-owner", "--no-privileges", url).stdout
+        return b"".join(line for line in dumped.splitlines(True) if not line.startswith(b"\\"))
+
+    def restore(self, dump):
+        """The URL of a new database that holds what `dump` gave."""
+        import psycopg
+
+        url = self.new_database()
+        with psycopg.connect(url) as connection:
+            connection.execute(dump)
+        return url
 
     def __enter__(self):
         self.start()

@@ -32,7 +32,7 @@ from sklearn import (
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import featurizers
-from featurizers.formats.cells import parse_vector
+from featurizers.formats.cells.values import parse_vector
 from featurizers.steps import step_classes
 
 from .harness import Row, compare, table

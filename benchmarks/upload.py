@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from featurizers.formats.dataset import store_dataset
+from featurizers.formats.datasets.dataset import store_dataset
 
 from .harness import duration, markdown
 from .workload import make_table

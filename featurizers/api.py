@@ -1,22 +1,18 @@
 """The library's entry points."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from .errors import InvalidSpec
+from .core.limits import LIBRARY_LIMITS
+from .core.notices import emit
+from .core.table import Table
 from .featurizer import Featurizer
-from .formats.options import DEFAULT_OPTIONS, ReadOptions
-from .limits import LIBRARY_LIMITS, MIB
-from .notices import emit
+from .formats.datasets.opening import open_training_table, table_opener
 from .spec import FitSpec, parse_spec
-from .storage.artifact import dump_version
-from .table import Table
-
-_MAX_FILE_IN_MEMORY = 8 * MIB  # on disk, where it may be compressed many times over
+from .versions.artifact import dump_version
 
 
 def fit(
@@ -49,7 +45,7 @@ def fit_table(
     progress: Callable[[float, str], None] | None = None,
 ) -> Featurizer:
     """`fit`, for a table that is read and a spec that is parsed."""
-    from .pipeline.fitting import fit_version  # a program that only transforms does not pay for it
+    from .fitting.fit import fit_version  # a program that only transforms does not pay for it
 
     with ExitStack() as stack:
         version = fit_version(table, spec, datasets=table_opener(datasets, stack), progress=progress)
@@ -57,34 +53,6 @@ def fit_table(
     return load(dump_version(version, LIBRARY_LIMITS))
 
 
-def table_opener(datasets: Mapping[str, Any] | None, stack: ExitStack) -> Callable[[str], Table]:
-    """Opens the further tables that steps name. They stay open as long as `stack` does."""
-
-    def open_named(name: str) -> Table:
-        if datasets is None or name not in datasets:
-            raise InvalidSpec(f"The table {name!r} was not given. Pass it in `datasets`, under that name.")
-        return stack.enter_context(open_training_table(datasets[name]))
-
-    return open_named
-
-
 def load(source: str | os.PathLike[str] | bytes) -> Featurizer:
     """Open a saved or exported version, from its path or its bytes. No code in it is run: it holds none."""
     return Featurizer(source if isinstance(source, bytes) else Path(source).read_bytes())
-
-
-@contextmanager
-def open_training_table(
-    source: Any, options: ReadOptions = DEFAULT_OPTIONS, progress: Callable[..., None] | None = None
-) -> Iterator[Table]:
-    """Any source of `fit` as a table. A folder or a large file is streamed through a temporary dataset."""
-    from .formats.training import read_table
-
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if path is None or not (path.is_dir() or (path.is_file() and path.stat().st_size > _MAX_FILE_IN_MEMORY)):
-        yield read_table(source, options, LIBRARY_LIMITS)
-        return
-    from .formats.dataset import store_dataset
-
-    with TemporaryDirectory(prefix="featurizers-") as folder:
-        yield store_dataset(path, Path(folder) / "dataset", options, LIBRARY_LIMITS, progress=progress)

@@ -89,3 +89,9 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
     by_folded = {other[:100].casefold(): other for other in islice(known, 5000)}
     close = get_close_matches(name[:100].casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def require(holds: object, what: str) -> None:
+    """For `Step.check`: `what` says what should hold, as in "edges rise strictly"."""
+    if not holds:
+        raise InvalidArtifact(f"The stored version is inconsistent: expected that {what}.")

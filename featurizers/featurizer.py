@@ -3,11 +3,11 @@
 import os
 from typing import Any, Literal
 
-from .files import replacing
-from .formats.rows import RowOptions
-from .limits import LIBRARY_LIMITS
-from .notices import Notice, Report, emit
-from .runtime import Runtime
+from .core.files import replacing
+from .core.limits import LIBRARY_LIMITS
+from .core.notices import Notice, Report, emit
+from .formats.rows.reader import RowOptions
+from .versions.runtime import Runtime
 
 
 class Featurizer:
@@ -84,8 +84,8 @@ class Featurizer:
         Leaves out rows without a label, rows that a step dropped, and the `supervised_share`. The labels are
         None if the fit had no target.
         """
-        from .api import open_training_table
-        from .training_set import whole_training_set
+        from .fitting.training_set import whole_training_set
+        from .formats.datasets.opening import open_training_table
 
         with open_training_table(table, self._version.spec) as opened:
             return whole_training_set(self._runtime, opened)
@@ -103,7 +103,7 @@ class Featurizer:
         >>> featurizer.drift({"metres": [150, 160, 170, 180] * 5})["drifted"]
         ['metres']
         """
-        from .analysis.drift import find_drift
+        from .compare.drift import find_drift
 
         opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
         return find_drift(self._version, opened)
@@ -116,7 +116,7 @@ class Featurizer:
         >>> new.diff(old)["outputs"]
         {'added': [], 'removed': [], 'reordered': False, 'changed': ['b']}
         """
-        from .analysis.diff import diff_versions
+        from .compare.diff import diff_versions
 
         return diff_versions(other._runtime, self._runtime)
 

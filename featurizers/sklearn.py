@@ -13,15 +13,15 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from .api import fit_table
-from .blocks import Block
+from .core.blocks import Block
+from .core.limits import LIBRARY_LIMITS
+from .core.table import Table
 from .errors import FitError, InvalidData, InvalidSpec, nearest_hint
-from .formats.cells import clean
-from .formats.training import read_table
-from .limits import LIBRARY_LIMITS
+from .formats.cells.values import clean
+from .formats.datasets.in_memory import read_table
 from .spec import parse_spec, with_names
 from .step import Step
 from .steps import kind_names, step_class
-from .table import Table
 
 __all__ = ["FeaturizerTransformer"]
 

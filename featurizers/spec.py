@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
+from .core.limits import DEFAULT_LIMITS, Limits
 from .errors import Fault, InvalidSpec, nearest_hint
 from .formats.options import ColumnName, ReadOptions
-from .limits import DEFAULT_LIMITS, Limits
 from .step import Step
 from .steps import kind_names, step_class
 

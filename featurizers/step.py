@@ -7,73 +7,19 @@ of one row or a million. The pipeline does the rest: it picks columns, names fea
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from itertools import repeat
-from operator import eq
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from .blocks import Block, Bools, Form, Record
-from .errors import InvalidArtifact
-from .notices import Report
-from .table import ColumnType
+from .core.blocks import Block, Bools, Form
+from .core.features import NUMERIC, Feature, Inputs, Output, group_positions
+from .core.notices import Report
+from .core.table import ColumnType
 
 if TYPE_CHECKING:
-    from .pipeline.data import Data
+    from .training.data import Data
 
 Kernel: TypeAlias = Callable[[Block, Report], Block]
-Register: TypeAlias = tuple[int, Form]  # a block of the workspace: who made it, and its form
-NUMERIC: frozenset[ColumnType] = frozenset({"number", "boolean"})
-
-
-class Feature(Record, frozen=True):
-    """A column, or one feature of a block, at some point of the pipeline."""
-
-    name: str
-    column: str  # the block that it belongs to, or its own name
-    type: ColumnType  # a vector of fixed length is a block of numbers, so "vector" means varying length
-    form: Form
-    indicator: bool  # holds 0 or 1
-    register: Register
-    position: int
-    status: Literal["unread", "kept", "output"]
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """The features that one state is fitted on, and the form in which the kernel gets them."""
-
-    features: Sequence[Feature]
-    form: Form
-    context: int = 0  # how many of the last features come from `Step.context_columns`
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [feature.name for feature in self.features]
-
-
-class Output(Record, frozen=True):
-    """One feature that a step gives. Inputs that no output carries on are gone, unless `keep` is set.
-
-    | Role       | Name                   | Place               |
-    |------------|------------------------|---------------------|
-    | `selected` | the input's            | the input's; the kernel does not compute it |
-    | `replaced` | the input's            | the input's         |
-    | `expanded` | the input's + `label`  | the input's, in a block under its name |
-    | `added`    | the input's + `label`  | last                |
-    | `joint`    | the step's + `label`   | last, in a block under the step's name |
-    """
-
-    role: Literal["selected", "replaced", "expanded", "added", "joint"]
-    origin: int = 0  # position among the inputs; `joint` has none
-    label: str = ""
-    form: Form = "dense"
-    indicator: bool = False
-    type: ColumnType = "number"
 
 
 @dataclass(frozen=True)
@@ -179,25 +125,9 @@ class ColumnStep(Step):
         return {"columns": by_column(inputs, **learned)}
 
 
-def group_positions(keys: Sequence[Any]) -> list[list[int]]:
-    """Positions grouped by key, in order of first appearance."""
-    if len(keys) and all(map(eq, keys, repeat(keys[0]))):  # a wide block, without a loop in Python
-        return [list(range(len(keys)))]
-    groups: dict[Any, list[int]] = {}
-    for position, key in enumerate(keys):
-        groups.setdefault(key, []).append(position)
-    return list(groups.values())
-
-
 def by_column(inputs: Inputs, **learned: Any) -> dict[str, dict[str, Any]]:
     """The `columns` part of an explanation, from sequences with one entry a column."""
     return {
         name: {key: values[index] for key, values in learned.items()}
         for index, name in enumerate(inputs.names)
     }
-
-
-def require(holds: object, what: str) -> None:
-    """For `Step.check`: `what` says what should hold, as in "edges rise strictly"."""
-    if not holds:
-        raise InvalidArtifact(f"The stored version is inconsistent: expected that {what}.")

@@ -1,4 +1,4 @@
-"""The routes, and what they share. A new module makes a router, which `main.ROUTERS` lists:
+"""The routes, and what they share. A new module makes a router, which `server.application.ROUTERS` lists:
 
     router = APIRouter(prefix="/v1/things", tags=["Things"])
 
@@ -18,12 +18,12 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
-from ..bodies import read_body
+from ..base.documents import parse_object
+from ..base.refs import check_name
 from ..db.keys import Scope
 from ..db.paging import Paging
-from ..documents import parse_object
-from ..refs import check_name
-from ..service import Call
+from ..http.bodies import read_body
+from ..state.service import Call
 
 Model = TypeVar("Model", bound=BaseModel)
 

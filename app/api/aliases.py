@@ -6,10 +6,10 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
-from ..catalog import until_everywhere
+from ..base.refs import MAX_VERSION, check_name
 from ..db import aliases
-from ..refs import MAX_VERSION, check_name
-from ..replies import json_document
+from ..http.replies import json_document
+from ..state.catalog import until_everywhere
 from . import READ, WRITE, Name, Paged, ThisCall, example, read_model
 from .models import Alias, AliasMove, MovedAlias, Page
 from .openapi import json_body

@@ -9,17 +9,17 @@ from fastapi import APIRouter, Query, Request
 from sqlalchemy import exc
 from starlette.responses import Response
 
-from featurizers.formats.dataset import StoredTable, store_dataset
+from featurizers.formats.datasets.dataset import StoredTable, store_dataset
 from featurizers.formats.options import ReadOptions
 
-from ..bodies import Upload, receive_upload
+from ..base.refs import new_id
 from ..db import datasets
 from ..db.idempotency import create_once, earlier_result
-from ..folder import Claim
-from ..refs import new_id
-from ..replies import json_document
-from ..service import Call
-from ..transform.options import check_known, query_fields
+from ..http.bodies import Upload, receive_upload
+from ..http.replies import json_document
+from ..http.transform.options import check_known, query_fields
+from ..state.folder import Claim
+from ..state.service import Call
 from . import READ, WRITE, Paged, ThisCall, openapi
 from .models import Dataset, DatasetSummary, Page, Preview
 from .submit import REPLAYED, once_for

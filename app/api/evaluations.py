@@ -16,13 +16,13 @@ from featurizers.evaluation.spec import (
     validated,
 )
 
-from ..bodies import read_body
+from ..base.documents import split_rows
 from ..db import evaluations
 from ..db.idempotency import earlier_result
 from ..db.jobs import NewJob
-from ..documents import split_rows
-from ..replies import json_document
-from ..service import Call
+from ..http.bodies import read_body
+from ..http.replies import json_document
+from ..state.service import Call
 from . import READ, WRITE, Paged, ThisCall, openapi
 from .fit import refit_spec
 from .models import ACCEPTED, Fault, Notice, Page

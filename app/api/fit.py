@@ -6,21 +6,21 @@ from typing import Any
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
+from featurizers.core.limits import Limits
 from featurizers.errors import Fault, InvalidSpec
-from featurizers.formats.dataset import StoredTable
+from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.formats.options import ReadOptions
-from featurizers.limits import Limits
 from featurizers.spec import FitSpec, parse_spec
-from featurizers.version import Version
+from featurizers.versions.version import Version
 
-from ..bodies import Upload, content_type_of, is_multipart, read_body
+from ..base.documents import parse_document, parse_object, split_rows
+from ..base.refs import new_id
 from ..db.idempotency import earlier_result
 from ..db.jobs import NewJob
-from ..documents import parse_document, parse_object, split_rows
-from ..folder import Claim
-from ..refs import new_id
-from ..service import Call
-from ..transform.options import check_known, query_fields
+from ..http.bodies import Upload, content_type_of, is_multipart, read_body
+from ..http.transform.options import check_known, query_fields
+from ..state.folder import Claim
+from ..state.service import Call
 from . import WRITE, Name, ThisCall, openapi
 from .datasets import claimed, receive_into, store
 from .models import ACCEPTED, FittedVersion

@@ -10,19 +10,19 @@ from fastapi import APIRouter, Path, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
+from featurizers.core.notices import Report
 from featurizers.errors import UnreadableInput
 from featurizers.formats.writers import JSON
-from featurizers.notices import Report
 
-from ..bodies import read_body
+from ..base.problems import Problem
 from ..db.versions import Entry
-from ..problems import Problem
-from ..replies import Reply, json_document
-from ..service import Call
-from ..serving import Loaded
-from ..transform.options import parse_options, query_fields
-from ..transform.output import refuse_nulls, warnings_header
-from ..transform.route import INLINE_BYTES, INLINE_CELLS, INLINE_SECONDS, check_expected
+from ..http.bodies import read_body
+from ..http.replies import Reply, json_document
+from ..http.transform.options import parse_options, query_fields
+from ..http.transform.output import refuse_nulls, warnings_header
+from ..http.transform.route import INLINE_BYTES, INLINE_CELLS, INLINE_SECONDS, check_expected
+from ..state.loaded import Loaded
+from ..state.service import Call
 from . import TRANSFORM, Name, Ref, ThisCall, example, openapi
 from .models import BINARY
 from .tensors import ALL_FEATURES, Inference, describe_input

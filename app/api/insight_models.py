@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from featurizers.table import ColumnType
+from featurizers.core.table import ColumnType
 
 from .models import Notice
 

@@ -6,18 +6,18 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request
 from starlette.responses import Response
 
-from featurizers.analysis.diff import diff_versions
-from featurizers.analysis.drift import find_drift
-from featurizers.analysis.preview import suggest_spec
+from featurizers.compare.diff import diff_versions
+from featurizers.compare.drift import find_drift
+from featurizers.fitting.preview import suggest_spec
 from featurizers.formats.options import ReadOptions
-from featurizers.formats.rows import DatasetReference, OpenRows, RowOptions
-from featurizers.runtime import Runtime
+from featurizers.formats.rows.reader import DatasetReference, OpenRows, RowOptions
+from featurizers.versions.runtime import Runtime
 
-from ..bodies import read_file
-from ..replies import json_document
-from ..service import Call
-from ..transform.options import parse_options, query_fields
-from ..transform.route import check_expected
+from ..http.bodies import read_file
+from ..http.replies import json_document
+from ..http.transform.options import parse_options, query_fields
+from ..http.transform.route import check_expected
+from ..state.service import Call
 from . import READ, Ref, ThisCall, example, openapi
 from .insight_models import Diff, Drift, Suggestion
 

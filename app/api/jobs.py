@@ -3,9 +3,9 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from ..catalog import until_everywhere
 from ..db import jobs
-from ..replies import json_document
+from ..http.replies import json_document
+from ..state.catalog import until_everywhere
 from . import READ, WRITE, Paged, ThisCall
 from .models import Job, JobStatus, Page
 from .submit import read_job

@@ -4,8 +4,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from featurizers.core.table import ColumnType, Input
 from featurizers.formats.writers import ARROW, CSV, PARQUET
-from featurizers.table import ColumnType, Input
 
 Item = TypeVar("Item")
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]

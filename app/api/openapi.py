@@ -12,7 +12,7 @@ from featurizers.formats.writers import ARROW, CSV, JSON, PARQUET
 from featurizers.spec import FitSpec
 from featurizers.steps import step_classes
 
-from ..transform.options import ReplyQuery, TransformQuery
+from ..http.transform.options import ReplyQuery, TransformQuery
 from .models import BINARY, Problem, Responses
 
 _SCHEMAS = "#/components/schemas/"

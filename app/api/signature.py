@@ -6,9 +6,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from featurizers.table import Input
+from featurizers.core.table import Input
 
-from ..replies import json_document
+from ..http.replies import json_document
 from . import TRANSFORM, Ref, ThisCall
 
 router = APIRouter(prefix="/v1/featurizers", tags=["Versions"], dependencies=[TRANSFORM])

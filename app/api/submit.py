@@ -13,13 +13,13 @@ from sqlalchemy import Connection
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from ..catalog import until_everywhere
+from ..base.problems import Problem, is_database_away
 from ..db import jobs
 from ..db.datasets import require_dataset
 from ..db.idempotency import Once, create_once
-from ..problems import Problem, is_database_away
-from ..replies import json_document
-from ..service import Call
+from ..http.replies import json_document
+from ..state.catalog import until_everywhere
+from ..state.service import Call
 
 REPLAYED = {"idempotent-replayed": "true"}
 _LONGEST_PAUSE_SECONDS = 0.25

@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from featurizers.steps import describe_kinds
 
 from ..db.jobs import count_jobs
-from ..replies import Reply, json_document
+from ..http.replies import Reply, json_document
 from . import READ, TRANSFORM, ThisCall
 from .models import Health, Page, Readiness, StepKind
 

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from featurizers.blocks import Floats
+from featurizers.core.blocks import Floats
+from featurizers.core.limits import Limits
+from featurizers.core.table import Input
 from featurizers.errors import Fault, InvalidData, InvalidSpec, UnreadableInput, nearest_hint
-from featurizers.formats.cells import clean, shown
+from featurizers.formats.cells.values import clean, shown
 from featurizers.formats.options import ReadOptions
 from featurizers.formats.sources import Context, Source, open_source
 from featurizers.formats.sources.base import match_names
 from featurizers.formats.sources.json_rows import check_depth
 from featurizers.formats.sources.memory import Columns
-from featurizers.limits import Limits
-from featurizers.runtime import Runtime
-from featurizers.table import Input
+from featurizers.versions.runtime import Runtime
 
 ALL_FEATURES = "features"
 _MOST_DIMENSIONS = 16

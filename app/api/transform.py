@@ -3,14 +3,14 @@
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from featurizers.notices import Report
-from featurizers.runtime import Batches
-from featurizers.training_set import training_set
+from featurizers.core.notices import Report
+from featurizers.fitting.training_set import training_set
+from featurizers.versions.runtime import Batches
 
-from ..problems import Problem
-from ..transform import route
-from ..transform.options import parse_options
-from ..transform.output import Output
+from ..base.problems import Problem
+from ..http.transform import route
+from ..http.transform.options import parse_options
+from ..http.transform.output import Output
 from . import READ, TRANSFORM, Ref, ThisCall, openapi
 from .models import FEATURE_FILES, Features
 

@@ -7,15 +7,15 @@ from fastapi import APIRouter, Request
 from sqlalchemy import Connection
 from starlette.responses import Response
 
-from featurizers.runtime import Runtime
+from featurizers.versions.runtime import Runtime
 
-from ..bodies import read_file
-from ..catalog import until_everywhere
+from ..base.problems import Problem
+from ..base.refs import split_ref
 from ..db import versions
 from ..db.idempotency import create_once
-from ..problems import Problem
-from ..refs import split_ref
-from ..replies import Reply, json_document
+from ..http.bodies import read_file
+from ..http.replies import Reply, json_document
+from ..state.catalog import until_everywhere
 from . import READ, WRITE, Name, Paged, Ref, ThisCall, openapi
 from .fit import version_address
 from .models import ARTIFACT_FILE, FeaturizerSummary, Page, Parameters, Version, VersionSummary

@@ -47,7 +47,7 @@ def _explained(error: Exception) -> str | None:
 
     from featurizers.errors import FeaturizerError
 
-    from ..problems import CannotStart, Problem
+    from ..base.problems import CannotStart, Problem
 
     if isinstance(error, DBAPIError):
         return f"The database failed: {error.orig}"

@@ -25,8 +25,8 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
+from featurizers.core.notices import FeaturizerWarning, Notice
 from featurizers.errors import FeaturizerError
-from featurizers.notices import FeaturizerWarning, Notice
 
 P = ParamSpec("P")
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from featurizers.api import fit_table, open_training_table
+from featurizers.api import fit_table
+from featurizers.core.files import replacing
 from featurizers.errors import InvalidSpec
-from featurizers.files import replacing
+from featurizers.formats.datasets.opening import open_training_table
 from featurizers.spec import parse_spec
 
 from . import sources

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from ..settings import Settings
+from ..base.settings import Settings
 
 Command = Callable[..., None]
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from featurizers.formats.rows import RowOptions
-from featurizers.limits import LIBRARY_LIMITS
+from featurizers.core.limits import LIBRARY_LIMITS
+from featurizers.formats.rows.reader import RowOptions
 
-from ..figures import counted, figure, figures_apart, percent
+from ..base.figures import counted, figure, figures_apart, percent
 from . import sources
 from .display import friendly, print_json, print_table, print_warnings, say
 
@@ -31,7 +31,7 @@ def diff(
     api_key: sources.ApiKey = None,
 ) -> None:
     """Show what changed from one version to another, and which features change their meaning."""
-    from featurizers.analysis.diff import diff_versions
+    from featurizers.compare.diff import diff_versions
 
     found = diff_versions(*(sources.load_runtime(each, url, api_key)[0] for each in (old, new)))
     if as_json:
@@ -62,7 +62,7 @@ def drift(
     sheet: sources.Sheet = None,
 ) -> None:
     """Compare data of any size with a version's training data. The data stays on this machine."""
-    from featurizers.analysis.drift import find_drift
+    from featurizers.compare.drift import find_drift
 
     runtime, head = sources.load_runtime(version, url, api_key)
     options = RowOptions(absent, invalid, read=sources.read_options(context))
@@ -77,7 +77,7 @@ def drift(
 
 
 def _print_diff(found: dict[str, Any], old: str, new: str) -> None:
-    from featurizers.analysis.diff import each_change
+    from featurizers.compare.diff import each_change
 
     if found["same_outputs"]:
         say("The versions are identical." if found["identical"] else "The versions give the same features.")
@@ -110,7 +110,7 @@ def _print_drift(report: dict[str, Any]) -> None:
 
 
 def _drift_rows(report: dict[str, Any]) -> Iterator[list[Any]]:
-    from featurizers.analysis.drift import rates, worst_first
+    from featurizers.compare.drift import rates, worst_first
 
     for name, column in worst_first(report["columns"])[:_SHOWN_LINES]:
         psi = None if column["psi"] is None else f"{column['psi']:.3f}"

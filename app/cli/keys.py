@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..settings import Settings
+from ..base.settings import Settings
 from .flags import STORAGE, with_settings
 
 commands = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
@@ -37,9 +37,9 @@ def create(
 @with_settings(STORAGE)
 def list_(settings: Settings) -> None:
     """Each key's name, scope and dates."""
+    from ..base.logs import timestamp
     from ..db.keys import list_keys
     from ..db.migrate import open_database
-    from ..logs import timestamp
 
     with open_database(settings).reading() as connection:
         keys = list_keys(connection)

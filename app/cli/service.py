@@ -2,7 +2,7 @@
 
 import typer
 
-from ..settings import Settings
+from ..base.settings import Settings
 from .flags import STORAGE, with_settings
 
 PANEL = "Run the service"
@@ -20,18 +20,18 @@ _SERVING = {"host", "port", "workers", "no_fit_worker", "cache_bytes", "no_auth"
 @with_settings(_ALL)
 def serve(settings: Settings) -> None:
     """Serve the API, and run fits in a worker process."""
-    from .. import server
+    from ..server import supervisor
 
-    server.serve(settings)
+    supervisor.serve(settings)
 
 
 @commands.command(rich_help_panel=PANEL)
 @with_settings(name for name in _ALL if name not in _SERVING)
 def worker(settings: Settings) -> None:
     """Run the jobs of servers that share this database and data folder."""
-    from .. import server
+    from ..server import supervisor
 
-    server.work(settings)
+    supervisor.work(settings)
 
 
 @commands.command(rich_help_panel=PANEL)
@@ -49,11 +49,11 @@ def verify(settings: Settings) -> None:
     """Load every stored version and replay its test rows. Exits with 1 if any fails."""
     from sqlalchemy import true
 
+    from ..base.problems import CannotStart, Problem
     from ..db.database import SQLITE_FILE
     from ..db.migrate import open_database
     from ..db.versions import shelves
-    from ..problems import CannotStart, Problem
-    from ..serving import load_stored
+    from ..state.loaded import load_stored
 
     if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
         raise CannotStart(f"There is no database in {settings.data_dir}. Set --data-dir or --database-url.")

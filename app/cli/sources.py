@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from featurizers.core.limits import LIBRARY_LIMITS
 from featurizers.errors import InvalidSpec
 from featurizers.formats.options import ReadOptions
-from featurizers.limits import LIBRARY_LIMITS
-from featurizers.runtime import Runtime
+from featurizers.versions.runtime import Runtime
 
 if TYPE_CHECKING:
     from featurizers.client import Client
@@ -130,8 +130,8 @@ def named_tables(pairs: list[str] | None) -> dict[str, Path]:
 
 def read_spec(path: Path | None) -> dict[str, Any]:
     """A spec from a YAML or JSON file. A bare list is its steps."""
-    from ..documents import parse_document
-    from ..settings import Settings
+    from ..base.documents import parse_document
+    from ..base.settings import Settings
 
     written = {} if path is None else parse_document(path.read_bytes(), Settings.model_construct(), str(path))
     if not isinstance(written, dict | list):

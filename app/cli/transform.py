@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from featurizers.core.files import replacing
+from featurizers.core.limits import LIBRARY_LIMITS
+from featurizers.core.notices import Report
 from featurizers.errors import InvalidSpec
-from featurizers.files import replacing
-from featurizers.formats.rows import OpenRows, RowOptions
+from featurizers.formats.rows.reader import OpenRows, RowOptions
 from featurizers.formats.writers import Names, Piece, write_arrow, write_csv, write_json, write_parquet
-from featurizers.limits import LIBRARY_LIMITS
-from featurizers.notices import Report
-from featurizers.runtime import Batches
+from featurizers.versions.runtime import Batches
 
 from . import sources
 from .display import friendly, print_warnings, progress_bar

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select
 
-from ..logs import timestamp
-from ..problems import Problem
+from ..base.logs import timestamp
+from ..base.problems import Problem
 from .database import now
 from .paging import Paging, page
 from .tables import alias_moves, aliases

@@ -7,8 +7,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from anyio import to_thread
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, update
 
-from ..problems import CannotStart
-from ..settings import Settings
+from ..base.problems import CannotStart
+from ..base.settings import Settings
 from .tables import registry
 
 P = ParamSpec("P")

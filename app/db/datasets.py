@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from ..logs import timestamp
-from ..problems import Problem
-from ..refs import is_id
+from ..base.logs import timestamp
+from ..base.problems import Problem
+from ..base.refs import is_id
 from .database import now
 from .jobs import job_reading
 from .paging import Paging, page

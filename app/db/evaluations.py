@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
-from ..logs import timestamp
-from ..problems import Problem
-from ..refs import is_id, new_id
+from ..base.logs import timestamp
+from ..base.problems import Problem
+from ..base.refs import is_id, new_id
 from .database import now
 from .paging import Paging, page
 from .tables import evaluations

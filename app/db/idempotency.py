@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from ..problems import Problem
+from ..base.problems import Problem
 from .database import now
 from .tables import idempotency_keys
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from ..logs import request_id, timestamp
-from ..problems import Problem
-from ..refs import is_id, new_id
+from ..base.logs import request_id, timestamp
+from ..base.problems import Problem
+from ..base.refs import is_id, new_id
 from .database import now
 from .paging import Paging, page
 from .tables import idempotency_keys, jobs

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, insert, select, update
 
-from ..problems import Problem
-from ..refs import check_name
+from ..base.problems import Problem
+from ..base.refs import check_name
 from .database import next_revision, now
 from .tables import api_keys
 

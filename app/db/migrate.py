@@ -9,9 +9,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import exc
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from ..logs import event
-from ..problems import CannotStart, is_database_away
-from ..settings import Settings
+from ..base.logs import event
+from ..base.problems import CannotStart, is_database_away
+from ..base.settings import Settings
 from .database import Database
 
 _ADVISORY_LOCK = 0x66656174  # any number that other users of the database are unlikely to take

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Select
 
-from ..problems import Problem
+from ..base.problems import Problem
 
 _CURSORS = {int: re.compile(r"[0-9]{1,9}"), str: re.compile(r"[A-Za-z0-9._-]{1,64}")}
 

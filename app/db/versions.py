@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, LargeBinary, cast, delete, exists, insert, select, update
 
-from featurizers.runtime import Runtime
+from featurizers.versions.runtime import Runtime
 
-from ..logs import timestamp
-from ..problems import Problem
-from ..refs import LATEST, is_id, new_id
+from ..base.logs import timestamp
+from ..base.problems import Problem
+from ..base.refs import LATEST, is_id, new_id
 from .database import next_revision, now
 from .paging import Paging, page
 from .tables import aliases, featurizers, versions

@@ -14,18 +14,18 @@ from typing import Any
 
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from featurizers.formats.training import read_table
-from featurizers.pipeline.fitting import fit_version
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import FitSpec
 from featurizers.steps import kind_names, step_class
 
+from ..base.logs import configure_logs, request_id
+from ..base.problems import as_problem, is_database_away
+from ..base.processes import when_parent_dies
+from ..base.settings import Settings
 from ..db import jobs
 from ..db.database import Database
-from ..folder import DataFolder
-from ..logs import configure_logs, request_id
-from ..problems import as_problem, is_database_away
-from ..processes import when_parent_dies
-from ..settings import Settings
+from ..state.folder import DataFolder
 from . import kinds
 
 _PROGRESS_SECONDS = 0.05

@@ -15,12 +15,12 @@ from typing import Any
 import psutil
 from sqlalchemy import Connection, exc
 
+from ..base.logs import event, log, request_id
+from ..base.problems import Problem
+from ..base.settings import Settings
 from ..db import jobs
 from ..db.database import Database
-from ..folder import DataFolder
-from ..logs import event, log, request_id
-from ..problems import Problem
-from ..settings import Settings
+from ..state.folder import DataFolder
 from . import child
 
 _IDLE_SECONDS = 0.2

@@ -12,10 +12,10 @@ from pathlib import Path
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from featurizers.labels import number_label
+from featurizers.core.labels import number_label
 
 from ..api import TRANSFORM, ThisCall
-from ..problems import Problem
+from ..base.problems import Problem
 from .rendering import HEADERS
 
 router = APIRouter(prefix="/ui", dependencies=[TRANSFORM])

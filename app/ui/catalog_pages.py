@@ -8,11 +8,11 @@ from sqlalchemy import Connection, select
 from starlette.responses import Response
 
 from ..api import ThisCall
+from ..base.problems import Problem
 from ..db import aliases, versions
 from ..db.paging import Paging
 from ..db.tables import alias_moves
-from ..problems import Problem
-from ..service import Call
+from ..state.service import Call
 from .assets import EXAMPLE
 from .listing import A_PAGE, Listing
 from .rendering import page_router, render

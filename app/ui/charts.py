@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from featurizers.analysis.profile import ColumnProfile
-from featurizers.blocks import Floats
-from featurizers.table import ColumnType
-from featurizers.version import plain
+from featurizers.core.blocks import Floats
+from featurizers.core.table import ColumnType
+from featurizers.profiles.profile import ColumnProfile
+from featurizers.versions.version import plain
 
-from ..figures import figure
+from ..base.figures import figure
 
 Chart = dict[str, Any]
 

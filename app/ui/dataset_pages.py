@@ -9,10 +9,10 @@ from typing import Any
 from fastapi import Request
 from starlette.responses import Response
 
-from featurizers.analysis.preview import suggest_spec
+from featurizers.core.limits import Limits
 from featurizers.errors import FeaturizerError
-from featurizers.formats.dataset import StoredTable
-from featurizers.limits import Limits
+from featurizers.fitting.preview import suggest_spec
+from featurizers.formats.datasets.dataset import StoredTable
 
 from ..api import ThisCall
 from ..db import datasets

@@ -9,9 +9,9 @@ from fastapi import Request
 from starlette.responses import Response
 
 from ..api import ThisCall
+from ..base.figures import figure
 from ..db import evaluations
 from ..db.paging import Paging
-from ..figures import figure
 from .charts import Chart, matrix_chart
 from .listing import A_PAGE, Listing
 from .rendering import page_router, render

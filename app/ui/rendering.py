@@ -11,9 +11,9 @@ from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
 
-from .. import figures
 from ..api import READ
-from ..problems import as_problem
+from ..base import figures
+from ..base.problems import as_problem
 
 if TYPE_CHECKING:
     from jinja2 import Environment

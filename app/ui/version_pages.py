@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from fastapi import Request
 from starlette.responses import Response
 
-from featurizers.analysis.diff import diff_versions, each_change
-from featurizers.analysis.drift import find_drift, rates, worst_first
-from featurizers.formats.rows import RowOptions
-from featurizers.runtime import Runtime
+from featurizers.compare.diff import diff_versions, each_change
+from featurizers.compare.drift import find_drift, rates, worst_first
+from featurizers.formats.rows.reader import RowOptions
+from featurizers.versions.runtime import Runtime
 
-from ..access import ANYONE
 from ..api import ThisCall
 from ..api.insights import sent_rows
+from ..base.problems import Problem
+from ..base.refs import check_name
 from ..db.versions import Entry
-from ..problems import Problem
-from ..refs import check_name
+from ..http.access import ANYONE
 from .catalog_pages import featurizer_page
 from .charts import drift_chart
 from .listing import A_PAGE, Listing

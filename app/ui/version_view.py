@@ -9,18 +9,18 @@ from urllib.parse import urlencode
 import numpy as np
 import orjson
 
-from featurizers.analysis.profile import ColumnProfile
-from featurizers.formats.rows import OpenRows
-from featurizers.labels import number_label
-from featurizers.notices import Report
-from featurizers.pipeline.plan import take_frame
-from featurizers.runtime import Runtime
-from featurizers.schema import input_schema
-from featurizers.step import Feature
-from featurizers.table import Input
-from featurizers.version import Version
+from featurizers.core.features import Feature
+from featurizers.core.labels import number_label
+from featurizers.core.notices import Report
+from featurizers.core.table import Input
+from featurizers.formats.rows.reader import OpenRows
+from featurizers.plan.plan import take_frame
+from featurizers.profiles.profile import ColumnProfile
+from featurizers.versions.runtime import Runtime
+from featurizers.versions.schema import input_schema
+from featurizers.versions.version import Version
 
-from ..figures import figure, span
+from ..base.figures import figure, span
 from . import charts
 from .listing import Listing
 from .recent import recent

@@ -11,13 +11,13 @@ from typing import Any
 import httpx
 import tenacity
 
+from ..core.notices import emit
 from ..errors import FeaturizerError
-from ..notices import emit
 from .errors import ServiceError, ServiceUnreachable, refusal
 from .flow import Call, Flow, Pause, R, Warn
 
 DEFAULT_URL = "http://localhost:8000"
-_PIECE_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 20
 _LONGEST_WAIT_SECONDS = 10.0
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.2, min=0.05, max=_LONGEST_WAIT_SECONDS)
 _CALLER = 6  # frames from `emit` up to the user's code
@@ -152,7 +152,7 @@ def _pieces(call: Call) -> Iterator[bytes]:
     size, sent = _size(call), 0
     for part in _parts(call):
         with part.open("rb") if isinstance(part, Path) else io.BytesIO(part) as file:
-            while piece := file.read(_PIECE_BYTES):
+            while piece := file.read(_CHUNK_BYTES):
                 yield piece
                 sent += len(piece)
                 if call.progress:

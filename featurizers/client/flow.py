@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 from urllib.parse import quote
 
-from ..notices import Notice
+from ..core.notices import Notice
 from .errors import ServiceError
 from .tables import dump_json
 

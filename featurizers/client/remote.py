@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..blocks import Block, join_rows
+from ..core.blocks import Block, join_rows
+from ..core.files import replacing
+from ..core.notices import Notice
+from ..core.table import Input
 from ..featurizer import Featurizer
-from ..files import replacing
-from ..notices import Notice
-from ..table import Input
 from .drivers import AsyncDriver, Driver
 from .errors import ServiceError
 from .flow import Call, Flow, Json, R, Warn, fetch, operation, route

@@ -7,8 +7,8 @@ import httpx
 import numpy as np
 import orjson
 
-from ..blocks import Block, csr
-from ..notices import LISTED_ROWS, Notice, notice
+from ..core.blocks import Block, csr
+from ..core.notices import LISTED_ROWS, Notice, notice
 
 
 def read_features(response: httpx.Response, width: int, sparse: bool) -> tuple[Block, list[Notice]]:

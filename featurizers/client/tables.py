@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.limits import LIBRARY_LIMITS, MIB
+from ..core.table import Input
 from ..errors import InvalidData
-from ..formats.cells import native
+from ..formats.cells.raw import Raw, is_sparse
+from ..formats.cells.values import native
 from ..formats.options import DEFAULT_OPTIONS
-from ..formats.raw import Raw, is_sparse
 from ..formats.sources import Context, Source, open_source
 from ..formats.sources.base import batch_rows, match_names
 from ..formats.sources.records import Records
-from ..limits import LIBRARY_LIMITS, MIB
-from ..table import Input
 
 ARROW = "application/vnd.apache.arrow.stream"
 JSON = "application/json"
@@ -144,7 +144,7 @@ def _arrow_batches(source: Source, names: Sequence[str], size: int) -> Iterator[
     """Arrow tables of one schema, at least one."""
     import pyarrow as pa
 
-    from ..formats.carried import Carrier
+    from ..formats.rows.carried import Carrier
 
     carriers = {name: Carrier(source, [name]) for name in names}
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from ..api import open_training_table, table_opener
+from ..core.limits import LIBRARY_LIMITS
+from ..core.notices import emit
 from ..errors import InvalidSpec
-from ..limits import LIBRARY_LIMITS
-from ..notices import emit
+from ..formats.datasets.opening import open_training_table, table_opener
 
 
 def evaluate(

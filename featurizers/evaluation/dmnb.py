@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, softmax
 
-from ..blocks import Floats, Ints, Sparse, with_values
+from ..core.blocks import Floats, Ints, Sparse, with_values
 
 
 class DiscriminativeNB:

@@ -4,21 +4,22 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ..blocks import Form, Ints
-from ..engines.local import MEMORY_CACHE, LocalEngine
+from ..core.blocks import Form, Ints
+from ..core.features import group_positions
+from ..core.limits import Limits
+from ..core.notices import Notice
+from ..core.table import Table
 from ..errors import FeaturizerError
-from ..limits import Limits
-from ..notices import Notice
-from ..pipeline.data import Data, Session
-from ..pipeline.fitting import Fitting
-from ..pipeline.layout import Layout
-from ..pipeline.operation import Operation
-from ..pipeline.query import View
+from ..fitting.fit import Fitting
+from ..plan.layout import Layout
+from ..plan.operation import Operation
 from ..spec import FitSpec
 from ..statistics import Batch
 from ..statistics.sample import SampleOf
-from ..step import Step, group_positions
-from ..table import Table
+from ..step import Step
+from ..training.data import Data, Session
+from ..training.engines.local import MEMORY_CACHE, LocalEngine
+from ..training.query import View
 
 
 class Features(NamedTuple):

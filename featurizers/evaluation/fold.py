@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
+from ..core.limits import Limits
+from ..core.table import Table
 from ..errors import FeaturizerError
-from ..limits import Limits
-from ..pipeline.target import Target
 from ..spec import FitSpec
-from ..table import Table
+from ..training.target import Target
 from .features import Features, FoldFitter
 from .models import Model
 from .prediction import Prediction, predict

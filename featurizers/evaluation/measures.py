@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..blocks import Floats, Ints
+from ..core.blocks import Floats, Ints
 from .prediction import Prediction
 
 _RATES = ("tp_rate", "fp_rate", "precision", "recall", "f1", "roc_auc")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..pipeline.target import Task
+from ..training.target import Task
 
 Positive: TypeAlias = Annotated[float, Field(ge=1e-9, le=1e9)]
 Count: TypeAlias = Annotated[int, Field(ge=1, le=100_000)]

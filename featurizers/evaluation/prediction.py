@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 
-from ..blocks import Floats, csr
+from ..core.blocks import Floats, csr
+from ..core.limits import Limits
+from ..core.notices import Notice, notice
+from ..core.threads import single_threaded
 from ..errors import FitError
-from ..limits import Limits
-from ..notices import Notice, notice
-from ..pipeline.target import Target
-from ..threads import single_threaded
+from ..training.target import Target
 from .features import Features
 from .models import MODELS, Model
 

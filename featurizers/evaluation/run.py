@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.features import group_positions
+from ..core.labels import sort_labels
+from ..core.limits import DEFAULT_LIMITS, Limits
+from ..core.notices import Notice, notice
+from ..core.table import Table
 from ..errors import FeaturizerError, InvalidData, InvalidSpec
+from ..fitting.fit import Fitting, Progress
 from ..formats.options import DEFAULT_OPTIONS, ReadOptions
-from ..labels import sort_labels
-from ..limits import DEFAULT_LIMITS, Limits
-from ..notices import Notice, notice
-from ..pipeline.fitting import Fitting, Progress
-from ..pipeline.target import Target
 from ..spec import FitSpec, parse_spec
-from ..step import group_positions
-from ..table import Table
-from ..version import plain
+from ..training.target import Target
+from ..versions.version import plain
 from .fold import Failure, Fold, Reading, failure
 from .measures import classification_measures, regression_measures, root_mean_square
 from .models import Logistic, Model, Ridge

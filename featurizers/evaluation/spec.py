@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from ..core.limits import DEFAULT_LIMITS, Limits
 from ..errors import Fault, FeaturizerError, InvalidSpec, nearest_hint
 from ..formats.options import ColumnName, ReadOptions
-from ..limits import DEFAULT_LIMITS, Limits
-from ..pipeline.target import Task
 from ..spec import FitSpec, parse_spec
+from ..training.target import Task
 from .models import MODELS, Model
 
 Parsed = TypeVar("Parsed", bound=BaseModel)

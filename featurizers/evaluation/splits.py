@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-from ..blocks import Floats, Ints, Strings
+from ..core.blocks import Floats, Ints, Strings
+from ..core.labels import numbers_as_strings
+from ..core.notices import Notice, notice
+from ..core.table import Input, Table
 from ..errors import InvalidData, nearest_hint
-from ..labels import numbers_as_strings
-from ..notices import Notice, notice
-from ..pipeline.target import Target
-from ..table import Input, Table
+from ..training.target import Target
 from .spec import EvaluationRequest, refusal
 
 

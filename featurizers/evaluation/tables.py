@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Block, Ints, join_rows, take_rows
+from ..core.blocks import Block, Ints, join_rows, take_rows
+from ..core.limits import Limits
+from ..core.notices import Notice, Report
+from ..core.table import Input, Table
 from ..errors import FeaturizerError
-from ..formats.rows import RowReader
-from ..limits import Limits
-from ..notices import Notice, Report
-from ..table import Input, Table
+from ..formats.rows.reader import RowReader
 
 
 class _Like:

@@ -14,10 +14,10 @@ from pydantic import (
     field_validator,
 )
 
+from ..core.labels import number_label
+from ..core.table import ColumnType, DateOrder
 from ..errors import Fault, InvalidSpec
-from ..labels import number_label
-from ..table import ColumnType, DateOrder
-from .cells import clean
+from .cells.values import clean
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 

@@ -15,10 +15,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import orjson
 
-from ..blocks import Floats, Sparse
+from ..core.blocks import Floats, Sparse
+from ..core.limits import DEFAULT_LIMITS, Limits
 from ..errors import InvalidSpec
-from ..limits import DEFAULT_LIMITS, Limits
-from .numbers import PLAIN
+from .cells.numbers import PLAIN
 
 Features: TypeAlias = Floats | Sparse
 Batches: TypeAlias = Iterable[tuple[Features, Mapping[str, Any]]]

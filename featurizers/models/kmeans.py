@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from ..blocks import Floats, Ints
-from ..threads import single_threaded
+from ..core.blocks import Floats, Ints
+from ..core.threads import single_threaded
 
 # Restarts guard against a poor local optimum. They get this many row-centre-feature products a round in all.
 _RESTART_BUDGET = 20_000_000

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..blocks import Floats
+from ..core.blocks import Floats
+from ..errors import require
 from ..statistics import Batch
 from ..statistics.moments import CoMoments, CoMomentsOf, Moments, MomentsOf
-from ..step import require
 
 # In deviations. Squares of this, times any weight that a model holds, are still finite.
 _FARTHEST = 1e100

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blocks import Block, Bools, Floats, Ints
-from ..pieces import pieces_of
-from ..step import require
+from ..core.blocks import Block, Bools, Floats, Ints
+from ..errors import require
+from ..numerics.pieces import pieces_of
 from .standard import Units, moments_of, require_shapes
 
 _FEW_NODES = 2048  # up to here, one row takes every test at once sooner than a level at a time

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ..blocks import Block, Floats, Ints, Rows, take_rows
+from ..core.blocks import Block, Floats, Ints, Rows, take_rows
 
 Summary = TypeVar("Summary")
 

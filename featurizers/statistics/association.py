@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..blocks import Floats
+from ..core.blocks import Floats
 from .counts import ClassSums
 
 

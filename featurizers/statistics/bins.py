@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..blocks import Floats, Ints
-from ..edges import Closed, compile_binner
+from ..core.blocks import Floats, Ints
+from ..numerics.edges import Closed, compile_binner
 from . import Batch
 from .tiles import tiles
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ..limits import Limits
+from ..core.limits import Limits
 from . import Batch
 
 CombinationCounts = Counter[tuple[int, tuple[str, ...]]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Floats, csr, with_values
+from ..core.blocks import Floats, csr, with_values
 from . import Batch
 from .moments import Moments, MomentsOf
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..blocks import Floats, Ints, Strings, Vectors
-from ..limits import Limits
+from ..core.blocks import Floats, Ints, Strings, Vectors
+from ..core.limits import Limits
 from . import Batch
 from .tiles import count_present, count_where, tiles
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..blocks import Block, Bools, Floats, Ints
-from ..threads import single_threaded
+from ..core.blocks import Block, Bools, Floats, Ints
+from ..core.threads import single_threaded
 from . import Batch
 from .tiles import count_present, tiles
 

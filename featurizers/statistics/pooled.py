@@ -8,7 +8,7 @@ from typing import Generic
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..blocks import Block, Floats, Ints
+from ..core.blocks import Block, Floats, Ints
 from . import Batch, Statistic, Summary
 
 _PIECE_CELLS = 1 << 21

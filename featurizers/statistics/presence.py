@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..blocks import with_values
+from ..core.blocks import with_values
 from . import Batch
 from .counts import ClassSums, ClassSumsOf
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..blocks import Floats, Ints, join_rows
+from ..core.blocks import Floats, Ints, join_rows
 from . import Batch
 
 

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from ..blocks import Floats, Ints, Sparse
-from ..entries import count_cells
-from ..limits import Limits
+from ..core.blocks import Floats, Ints, Sparse
+from ..core.limits import Limits
+from ..numerics.sparse import count_cells
 from ..text.batch import slices, tokenize_all
 from ..text.counter import TermCounter
 from ..text.terms import Analyzer, distinct_words

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..blocks import Bools, Floats, Ints
+from ..core.blocks import Bools, Floats, Ints
 
 _TILE_CELLS = 1 << 16
 

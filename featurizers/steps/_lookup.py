@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..blocks import Ints, Strings
-from ..notices import Report
+from ..core.blocks import Ints, Strings
+from ..core.notices import Report
 
 
 def compile_lookup(

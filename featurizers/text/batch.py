@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..blocks import Ints
+from ..core.blocks import Ints
 from .tokenizer import ASCII_FOLDING, spaced, stands_alone
 
 _SLICE_CHARACTERS = 1 << 23  # bounds the memory of the arrays below

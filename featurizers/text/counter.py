@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Ints, Sparse, Strings, csr, join_rows
-from ..entries import count_cells
+from ..core.blocks import Ints, Sparse, Strings, csr, join_rows
+from ..numerics.sparse import count_cells
 from .batch import as_arrow, slices, tokenize_all
 from .terms import Analyzer
 from .tokenizer import split

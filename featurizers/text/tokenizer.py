@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blocks import Bools, Ints
-from ..entries import spans
+from ..core.blocks import Bools, Ints
+from ..numerics.sparse import spans
 
 Points: TypeAlias = NDArray[np.uint32]  # a text's code points
 Kinds: TypeAlias = NDArray[np.uint8]

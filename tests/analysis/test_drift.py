@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import featurizers
-from featurizers.analysis.shares import rose
+from featurizers.compare.shares import rose
 from tests.analysis.false_alarms import alarms, fit_sample, levels, sample, with_gaps
 from tests.support.tables import customers
 

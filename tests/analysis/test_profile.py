@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import featurizers
-from featurizers.analysis.baselines import Distribution
-from featurizers.analysis.profile import COUNTED_LEVELS, LISTED_LEVELS, ColumnProfile
 from featurizers.errors import InvalidArtifact
-from featurizers.pipeline import query
-from featurizers.storage.container import pack, unpack
+from featurizers.profiles.baselines import Distribution
+from featurizers.profiles.profile import COUNTED_LEVELS, LISTED_LEVELS, ColumnProfile
+from featurizers.training import query
+from featurizers.versions.container import pack, unpack
 from tests.support.tables import customers
 
 

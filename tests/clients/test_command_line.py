@@ -19,8 +19,8 @@ from featurizers_server.cli import app
 from typer.testing import CliRunner
 
 import featurizers
-from featurizers.runtime import Runtime
 from featurizers.steps import kind_names
+from featurizers.versions.runtime import Runtime
 from tests.support.server import COMMAND, free_port, unique
 from tests.support.tables import EXAMPLES, assert_same_bits
 

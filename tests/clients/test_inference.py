@@ -9,9 +9,9 @@ import httpx
 import numpy as np
 import pytest
 import tritonclient.http as triton
+from featurizers_server.base.settings import Settings
 from featurizers_server.db.migrate import open_database
-from featurizers_server.main import create_app
-from featurizers_server.settings import Settings
+from featurizers_server.server.application import create_app
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families

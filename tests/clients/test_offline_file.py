@@ -12,7 +12,7 @@ import safetensors.numpy
 import featurizers
 from featurizers.client import ServiceError
 from featurizers.errors import InvalidArtifact
-from featurizers.storage.container import pack, unpack
+from featurizers.versions.container import pack, unpack
 from tests.support.kinds import example_pipelines
 from tests.support.tables import assert_same_bits, customers
 

@@ -11,16 +11,16 @@ import pytest
 from distributed import LocalCluster
 
 import featurizers
-from featurizers.engines import dask
-from featurizers.engines.dask import ClusterError, dask_engine
-from featurizers.engines.local import LocalEngine
-from featurizers.formats.dataset import store_dataset
+from featurizers.core.limits import DEFAULT_LIMITS
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.dataset import store_dataset
 from featurizers.formats.options import ReadOptions
-from featurizers.limits import DEFAULT_LIMITS
-from featurizers.pipeline import query
-from featurizers.pipeline.fitting import fit_version
 from featurizers.spec import parse_spec
-from featurizers.storage.artifact import dump_version
+from featurizers.training import query
+from featurizers.training.engines import dask
+from featurizers.training.engines.dask import ClusterError, dask_engine
+from featurizers.training.engines.local import LocalEngine
+from featurizers.versions.artifact import dump_version
 from tests.support.kinds import example_pipelines
 from tests.support.server import Server
 from tests.support.tables import EXAMPLES, customers

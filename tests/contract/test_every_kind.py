@@ -10,14 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import featurizers
-from featurizers.engines.local import LocalEngine
-from featurizers.formats.training import read_table
-from featurizers.pipeline import query
-from featurizers.pipeline.fitting import fit_version
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import parse_spec
 from featurizers.step import ColumnStep
 from featurizers.steps import step_class, step_classes
-from featurizers.storage.artifact import dump_version
+from featurizers.training import query
+from featurizers.training.engines.local import LocalEngine
+from featurizers.versions.artifact import dump_version
 from tests.support.kinds import example_pipelines, varied_pipelines
 from tests.support.tables import CUSTOMER_NUMBERS, assert_same_bits, customers, dense
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from featurizers.blocks import Strings
-from featurizers.limits import DEFAULT_LIMITS
+from featurizers.core.blocks import Strings
+from featurizers.core.limits import DEFAULT_LIMITS
 from featurizers.statistics import Batch
 from featurizers.statistics.bins import BinDistanceOf, BinTotalsOf
 from featurizers.statistics.counts import ClassSumsOf, FewValuesOf, PresenceOf, RowCount, ValueCountsOf

@@ -7,13 +7,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 import featurizers
-from featurizers.engines.local import LocalEngine
-from featurizers.formats.training import read_table
-from featurizers.pipeline import data, query
-from featurizers.pipeline.fitting import fit_version
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import parse_spec
 from featurizers.statistics import tiles
-from featurizers.storage.artifact import dump_version
+from featurizers.training import data, query
+from featurizers.training.engines.local import LocalEngine
+from featurizers.versions.artifact import dump_version
 
 ROWS, WIDTH = 150, 23
 NUMBERS = [f"n{index}" for index in range(WIDTH)]

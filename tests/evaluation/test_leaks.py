@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold
 import featurizers
 from featurizers.evaluation import fold
 from featurizers.evaluation.tables import SomeRows
-from featurizers.formats.training import read_table
-from featurizers.pipeline.fitting import Fitting
+from featurizers.fitting.fit import Fitting
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import parse_step
 from featurizers.steps import kind_names
 from tests.support.kinds import varied_pipelines

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from featurizers import FeaturizerError, evaluate
+from featurizers.core.limits import Limits
 from featurizers.evaluation.run import run_evaluation
 from featurizers.evaluation.spec import parse_evaluation
-from featurizers.formats.training import read_table
-from featurizers.limits import Limits
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.steps import step_class
 from tests.support.tables import customers
 

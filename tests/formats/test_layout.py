@@ -7,8 +7,8 @@ import pytest
 from openpyxl import load_workbook
 
 from featurizers.errors import FeaturizerError
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.formats.options import ReadOptions
-from featurizers.formats.training import read_table
 from tests.support.files import at_fit, values_of, workbook, written
 
 TABLE = {"a": [1.5, 3.5], "b": [2, 4]}

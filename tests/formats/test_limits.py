@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import Workbook
 
+from featurizers.core.limits import Limits
 from featurizers.errors import FeaturizerError
-from featurizers.formats.training import read_table
-from featurizers.limits import Limits
+from featurizers.formats.datasets.in_memory import read_table
 from tests.support.files import arrow_stream, at_fit, at_transform, workbook, written
 
 LONG = "a" * 5000

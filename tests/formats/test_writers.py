@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
+from featurizers.core.limits import Limits
+from featurizers.core.notices import Report
 from featurizers.errors import FeaturizerError
 from featurizers.formats import writers
-from featurizers.formats.rows import RowOptions, RowReader
-from featurizers.limits import Limits
-from featurizers.notices import Report
+from featurizers.formats.rows.reader import RowOptions, RowReader
 from tests.support.tables import assert_same_bits
 
 NAMES = writers.Names(["a", 'b,"c"', "d"])

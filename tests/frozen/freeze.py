@@ -15,7 +15,7 @@ from pathlib import Path
 
 import featurizers
 from featurizers.sklearn import FeaturizerTransformer
-from featurizers.version import plain
+from featurizers.versions.version import plain
 from tests.support.kinds import varied_pipelines
 from tests.support.postgres import Postgres
 from tests.support.server import Server

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from featurizers import FeaturizerError
-from featurizers.formats import json_pieces
-from featurizers.formats.rows import ReadRows, RowReader
-from featurizers.notices import Report
-from featurizers.table import Input
+from featurizers.core.notices import Report
+from featurizers.core.table import Input
+from featurizers.formats.rows.reader import ReadRows, RowReader
+from featurizers.formats.sources import json_chunks
 
 INPUTS = [
     Input(name="when", type="datetime"),
@@ -122,7 +122,7 @@ def many_records(**changes):
 def test_a_long_body_takes_the_short_cut_in_pieces(indent, wrapped, monkeypatch):
     body = json.dumps({"rows": many_records()} if wrapped else many_records(), indent=indent).encode()
     expected = rows_of(body, fast=False)
-    monkeypatch.setattr(json_pieces, "PIECE_BYTES", 500)
+    monkeypatch.setattr(json_chunks, "CHUNK_BYTES", 500)
     assert len(RowReader(INPUTS, {}).open(body).frames) > 5
     assert rows_of(body, fast=True) == expected and len(expected) == 30
 
@@ -145,12 +145,12 @@ def test_a_wrong_cut_changes_nothing(changes, shape, monkeypatch):
     body = shape.replace(b"%b", json.dumps(many_records(**changes)).encode())
     expected = rows_of(body, fast=False)
     for size in (150, 333, 1000):
-        monkeypatch.setattr(json_pieces, "PIECE_BYTES", size)
+        monkeypatch.setattr(json_chunks, "CHUNK_BYTES", size)
         assert rows_of(body, fast=True) == rows_of(body, fast=False) == expected
 
 
 def test_a_long_body_of_missing_vectors_is_streamed_and_not_held(monkeypatch):
-    monkeypatch.setattr(json_pieces, "PIECE_BYTES", 100)
+    monkeypatch.setattr(json_chunks, "CHUNK_BYTES", 100)
     body = json.dumps([{"v": None}] * 100).encode()
     short, long = (
         RowReader([Input(name="v", type="vector", length=each)], {}).open(body) for each in (2, 1000)

@@ -8,11 +8,11 @@ from sklearn.preprocessing import normalize
 import featurizers
 from benchmarks import workload
 from featurizers import FeaturizerError, FeaturizerWarning, fit
-from featurizers.formats.training import read_table
-from featurizers.limits import Limits
-from featurizers.pipeline.fitting import fit_version
+from featurizers.core.limits import Limits
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import parse_spec
-from featurizers.storage.artifact import dump_version
+from featurizers.versions.artifact import dump_version
 from tests.support.tables import (
     assert_same_bits,
     customers,

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from fastapi.routing import APIRoute, iter_route_contexts
 from featurizers_server.api import Needs
-from featurizers_server.main import create_routes
+from featurizers_server.server.application import create_routes
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.calls import ROWS, SPEC, address, answered, fit, refused

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from featurizers_server.base.problems import CannotStart
+from featurizers_server.base.refs import new_id
+from featurizers_server.base.settings import Settings
 from featurizers_server.db import jobs
 from featurizers_server.db.migrate import open_database
 from featurizers_server.db.tables import metadata
-from featurizers_server.folder import DataFolder
-from featurizers_server.problems import CannotStart
-from featurizers_server.refs import new_id
-from featurizers_server.server import _address
-from featurizers_server.settings import Settings
+from featurizers_server.server.supervisor import _address
+from featurizers_server.state.folder import DataFolder
 from sqlalchemy import text
 
 from tests.support.server import Server

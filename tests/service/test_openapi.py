@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from featurizers_server.problems import STATUS_OF_CODE
+from featurizers_server.base.problems import STATUS_OF_CODE
 from jsonschema_rs import Draft202012Validator
 
 from featurizers.steps import kind_names

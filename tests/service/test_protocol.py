@@ -9,10 +9,10 @@ from unittest.mock import Mock
 
 import pytest
 import uvicorn
+from featurizers_server.base.settings import Settings
 from featurizers_server.db.keys import Caller, digest_of
-from featurizers_server.main import create_app
-from featurizers_server.protocol import HttpProtocol
-from featurizers_server.settings import Settings
+from featurizers_server.server.application import create_app
+from featurizers_server.server.protocol import HttpProtocol
 from uvicorn.server import ServerState
 
 from tests.support.calls import address, fit
@@ -70,7 +70,7 @@ async def connected(server, path, **settings):
     assert connection.at_once(request(path)) == b"", "loading a version must not hold the event loop"
     assert (await connection.in_the_end()).startswith(b"HTTP/1.1 200")
     with pytest.MonkeyPatch.context() as patch:  # how long a transform took must not decide a test
-        patch.setattr("featurizers_server.transform.route.INLINE_SECONDS", 1e9)
+        patch.setattr("featurizers_server.http.transform.route.INLINE_SECONDS", 1e9)
         yield connection, gateway.service
 
 

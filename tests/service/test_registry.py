@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from featurizers_server.base.settings import Settings
 from featurizers_server.db.database import Database
 from featurizers_server.db.tables import versions
-from featurizers_server.settings import Settings
 from sqlalchemy import update
 
 import featurizers

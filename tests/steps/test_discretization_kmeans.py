@@ -8,8 +8,8 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import featurizers
-from featurizers.models.distances import squared_distances
-from featurizers.threads import single_threaded
+from featurizers.core.threads import single_threaded
+from featurizers.numerics.distances import squared_distances
 from tests.support.tables import assert_same_bits, dense, fit_one, learned, warning_codes
 
 IRIS = load_iris().data

@@ -11,8 +11,8 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import KBinsDiscretizer
 
 import featurizers
+from featurizers.core.threads import single_threaded
 from featurizers.steps import kind_names
-from featurizers.threads import single_threaded
 from tests.support.tables import columns_of, fit_one, learned, transform_with_warnings, warning_codes
 
 CANCER = load_breast_cancer()

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 
 import featurizers
-from featurizers.pipeline import query
 from featurizers.text import counter
+from featurizers.training import query
 from tests.support.tables import assert_same_bits, dense, fit_one, learned, warning_codes
 
 MODES = ["none", "max", "spread", "per_class", "class_scores"]

@@ -9,8 +9,8 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.decomposition import PCA
 
 import featurizers
+from featurizers.core.threads import single_threaded
 from featurizers.steps.normalization import pca
-from featurizers.threads import single_threaded
 from tests.support.tables import assert_same_bits, fit_one, learned, warning_codes
 
 WINE, CANCER, DIGITS = load_wine().data, load_breast_cancer().data, load_digits().data[:600]

@@ -12,7 +12,7 @@ from sklearn.metrics import mutual_info_score, normalized_mutual_info_score
 from sklearn.svm import LinearSVC
 
 import featurizers
-from featurizers.pipeline import query
+from featurizers.training import query
 from tests.support.tables import assert_same_bits, customers, dense, fit_one, learned
 
 RANKERS = ["select_chi2", "select_information_gain", "select_symmetrical_uncertainty", "select_relieff"]

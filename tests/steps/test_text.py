@@ -12,11 +12,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 
 import featurizers
-from featurizers.formats.training import read_table
-from featurizers.limits import Limits
-from featurizers.pipeline import query
-from featurizers.pipeline.fitting import fit_version
+from featurizers.core.limits import Limits
+from featurizers.fitting.fit import fit_version
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.spec import parse_spec
+from featurizers.training import query
 from tests.support.tables import assert_same_bits, dense, fit_one, learned, transform_with_warnings
 
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from featurizers.blocks import Strings
+from featurizers.core.blocks import Strings
 from featurizers.text import batch, make_characters
 from featurizers.text.batch import tokenize_all
 from featurizers.text.counter import TermCounter

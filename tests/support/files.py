@@ -6,11 +6,11 @@ import io
 import numpy as np
 import pyarrow as pa
 
+from featurizers.core.limits import DEFAULT_LIMITS
+from featurizers.core.notices import Report
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.formats.options import ReadOptions
-from featurizers.formats.rows import RowOptions, RowReader
-from featurizers.formats.training import read_table
-from featurizers.limits import DEFAULT_LIMITS
-from featurizers.notices import Report
+from featurizers.formats.rows.reader import RowOptions, RowReader
 
 
 def written(write, **options):

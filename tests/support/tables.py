@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 import featurizers
-from featurizers.formats.rows import RowOptions
-from featurizers.limits import LIBRARY_LIMITS
-from featurizers.notices import Report
+from featurizers.core.limits import LIBRARY_LIMITS
+from featurizers.core.notices import Report
+from featurizers.formats.rows.reader import RowOptions
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"

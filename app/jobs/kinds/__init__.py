@@ -12,14 +12,14 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection
 
-from featurizers.engines import Engine
-from featurizers.formats.dataset import StoredTable
+from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.formats.options import DEFAULT_OPTIONS, ReadOptions
+from featurizers.training.engines import Engine
 
+from ...base.settings import Settings
 from ...db.database import Database
 from ...db.datasets import require_dataset
-from ...folder import DataFolder
-from ...settings import Settings
+from ...state.folder import DataFolder
 
 Publish: TypeAlias = Callable[[Connection], dict[str, Any]]
 
@@ -42,6 +42,6 @@ class Job:
         """The Dask cluster, if the settings name one."""
         if self.settings.dask_scheduler is None:
             return nullcontext()
-        from featurizers.engines.dask import dask_engine
+        from featurizers.training.engines.dask import dask_engine
 
         return dask_engine(self.settings.dask_scheduler)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from featurizers.core.table import Table
 from featurizers.evaluation.spec import parse_evaluation
+from featurizers.formats.datasets.in_memory import read_table
 from featurizers.formats.options import ReadOptions
-from featurizers.formats.training import read_table
-from featurizers.table import Table
 
 from ...db.evaluations import add_evaluation
 from . import Job, Publish
@@ -13,9 +13,7 @@ from . import Job, Publish
 
 def run(job: Job, payload: dict[str, Any]) -> Publish:
     """`sources` has `dataset` and `test_dataset`, and `rows` stands in for the first."""
-    from featurizers.evaluation.run import (
-        run_evaluation,  # a worker that only fits need not load scikit-learn
-    )
+    from featurizers.evaluation.run import run_evaluation
 
     limits, sources, rows = job.settings.limits, payload["sources"], payload["rows"]
     test_id = sources["test_dataset"]

@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from featurizers.pipeline.fitting import fit_version
-from featurizers.runtime import Runtime
+from featurizers.fitting.fit import fit_version
 from featurizers.spec import parse_spec
-from featurizers.storage.artifact import dump_version
+from featurizers.versions.artifact import dump_version
+from featurizers.versions.runtime import Runtime
 
 from ...db.datasets import add_dataset
 from ...db.versions import add_version

@@ -8,13 +8,13 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from ...core.limits import Limits
+from ...core.notices import Notice
+from ...core.table import Input
 from ...errors import Fault, InvalidData
-from ...limits import Limits
-from ...notices import Notice
-from ...table import Input
-from ..cells import clean
+from ..cells.raw import Raw
+from ..cells.values import clean
 from ..options import ReadOptions
-from ..raw import Raw
 
 BATCH_ROWS = 65_536
 BATCH_CELLS = 2_000_000

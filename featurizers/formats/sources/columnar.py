@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ...core.limits import MIB
 from ...errors import FeaturizerError, InvalidData
-from ...limits import MIB
-from ..arrays import is_list, is_string
+from ..cells.arrays import is_list, is_string
 from .base import Absent, Batch, Context, Source, Tabular
 from .content import Content, unreadable
 from .memory import arrow_header

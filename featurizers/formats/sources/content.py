@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from ...core.limits import MIB
+from ...core.notices import Notice, notice
 from ...errors import Fault, UnreadableInput
-from ...limits import MIB
-from ...notices import Notice, notice
 from .base import Context, Position
 
 GZIP = b"\x1f\x8b"

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ...blocks import Bools, Ints
-from ...limits import MIB
-from ..arrays import matches, whole_array
-from ..numbers import parse_number
+from ...core.blocks import Bools, Ints
+from ...core.limits import MIB
+from ..cells.arrays import matches, whole_array
+from ..cells.numbers import parse_number
 from .base import Batch, Tabular
 from .content import TextContent, unreadable
 from .dialect import BadQuote, detect, split_rows

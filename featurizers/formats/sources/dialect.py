@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ...limits import MIB
-from ..numbers import parse_number
+from ...core.limits import MIB
+from ..cells.numbers import parse_number
 from .base import Context
 from .content import TextContent, unreadable
 from .header import SAMPLE_ROWS, Header, Row, find_header, has_titles, is_filled, named_inputs

@@ -4,8 +4,8 @@ import re
 import tempfile
 from pathlib import Path
 
+from ...core.limits import MIB
 from ...errors import UnsupportedFormat
-from ...limits import MIB
 from .base import Context, Source
 from .content import GZIP, Content, TextContent, unreadable
 from .json_rows import open_json, open_json_body

@@ -6,12 +6,12 @@ from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ...core.notices import Notice, notice
+from ...core.table import Input
 from ...errors import Fault, InvalidData
-from ...notices import Notice, notice
-from ...table import Input
-from ..cells import MARKERS, CellReader, clean, shown
-from ..dates import parse_date
-from ..numbers import parse_number
+from ..cells.dates import parse_date
+from ..cells.numbers import parse_number
+from ..cells.values import MARKERS, CellReader, clean, shown
 from .base import Context
 
 SAMPLE_ROWS = 60

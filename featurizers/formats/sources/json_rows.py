@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 import orjson
 
+from ...core.limits import MIB, Limits
 from ...errors import InvalidData
-from ...limits import MIB, Limits
-from ..cells import shown
-from ..json_pieces import loads_in_pieces
+from ..cells.values import shown
 from .base import BATCH_ROWS, Context, DatasetReference, Source
 from .content import TextContent, unreadable
+from .json_chunks import loads_in_chunks
 from .memory import open_list, open_mapping, open_rows
 from .records import Records
 
@@ -59,7 +59,7 @@ def open_json_body(body: bytes, context: Context) -> Source | None:
     context.check_bytes(len(body), "The input")
     _check_document(body, context)
     try:
-        source = _open_document(loads_in_pieces(body, orjson.loads), len(body), context)
+        source = _open_document(loads_in_chunks(body, orjson.loads), len(body), context)
     except orjson.JSONDecodeError:
         return None
     return None if _lost_digits(source) else source
@@ -122,7 +122,7 @@ def _parse(data: bytes, strict_keys: bool, first_line: int = 1) -> Any:
     """The standard library's parser takes NaN and integers of any length, and knows where it stopped."""
     hook = _distinct_keys if strict_keys else None
     try:
-        return loads_in_pieces(data, lambda text: json.loads(text.decode(), object_pairs_hook=hook))
+        return loads_in_chunks(data, lambda text: json.loads(text.decode(), object_pairs_hook=hook))
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise unreadable(f"Invalid JSON at line {line}, column {error.colno}: {error.msg}.", line) from None

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import Fault, InvalidData, UnsupportedFormat
-from ..cells import clean, shown
-from ..raw import Raw, is_sparse
+from ..cells.raw import Raw, is_sparse
+from ..cells.values import clean, shown
 from .base import Batch, Context, Source, Tabular, match_names, transposed
 from .records import Records
 

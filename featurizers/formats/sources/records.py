@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ...errors import Fault, InvalidData
-from ..cells import clean, shown
+from ..cells.values import clean, shown
 from .base import Absent, Batch, Context, Source, match_names, name_positions, picker, transposed
 
 

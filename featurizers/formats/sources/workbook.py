@@ -10,9 +10,9 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from ...core.limits import MIB
+from ...core.notices import notice
 from ...errors import InvalidData, InvalidSpec, nearest_hint
-from ...limits import MIB
-from ...notices import notice
 from .base import Context, Source
 from .content import unreadable
 from .files import unsupported

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...blocks import Floats, Ints
+from ...core.blocks import Floats, Ints
 
 
 def compile_indicators(width: int) -> Callable[[Ints], Floats]:

@@ -5,10 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats, Ints
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import ColumnStep, Feature, Inputs, Kernel, NoState, Output
+from ...core.blocks import Floats, Ints
+from ...core.features import Feature, Inputs, Output
+from ...core.notices import Report
+from ...step import ColumnStep, Kernel, NoState
+from ...training.data import Data
 
 Part = Literal[
     "year",

@@ -2,8 +2,8 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from ...core.table import ColumnType
 from ...step import Step
-from ...table import ColumnType
 
 
 class Drop(Step):

@@ -5,13 +5,14 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...blocks import Block, Floats, Form, Strings, with_values
-from ...errors import FitError
-from ...labels import number_label, sort_labels
-from ...notices import Report
-from ...pipeline.data import Data
+from ...core.blocks import Block, Floats, Form, Strings, with_values
+from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
+from ...core.labels import number_label, sort_labels
+from ...core.notices import Report
+from ...errors import FitError, require
 from ...statistics.counts import ValueCounts
-from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, Output, group_positions, require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 
 
 @dataclass(frozen=True)

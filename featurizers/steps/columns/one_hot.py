@@ -4,12 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Bools, Floats, Form, Ints, Strings, any_true
-from ...labels import sort_labels
-from ...notices import Report
-from ...pipeline.data import Data
+from ...core.blocks import Bools, Floats, Form, Ints, Strings, any_true
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.labels import sort_labels
+from ...core.notices import Report
+from ...errors import require
 from ...statistics.counts import ValueCounts
-from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, Output, by_column, require
+from ...step import ColumnStep, Kernel, by_column
+from ...training.data import Data
 from ._indicators import compile_indicators
 
 _NO_FEATURE = -1

@@ -4,14 +4,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Strings
-from ...errors import FitError, nearest_hint
-from ...formats.cells import BOOLEANS, CellReader
-from ...labels import sort_labels
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, Output, require
-from ...table import Input
+from ...core.blocks import Floats, Form, Strings
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.labels import sort_labels
+from ...core.notices import Report
+from ...core.table import Input
+from ...errors import FitError, nearest_hint, require
+from ...formats.cells.values import BOOLEANS, CellReader
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 
 _MISSING = -1
 _UNSEEN = -2

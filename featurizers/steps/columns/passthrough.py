@@ -1,8 +1,9 @@
 from typing import Literal
 
-from ...blocks import Form
-from ...pipeline.data import Data
-from ...step import NUMERIC, ColumnStep, Feature, Inputs, NoState, Output
+from ...core.blocks import Form
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...step import ColumnStep, NoState
+from ...training.data import Data
 
 
 class Passthrough(ColumnStep):

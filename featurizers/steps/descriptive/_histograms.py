@@ -7,17 +7,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Block, Floats, Ints
-from ...edges import compile_binner, width_edges
-from ...errors import FitError
-from ...notices import Report
-from ...pipeline.data import Data, no_values
-from ...series import as_series
+from ...core.blocks import Block, Floats, Ints
+from ...core.features import Inputs
+from ...core.notices import Report
+from ...errors import FitError, require
+from ...numerics.edges import compile_binner, width_edges
+from ...numerics.series import as_series
 from ...statistics.bins import BinTotalsOf
 from ...statistics.counts import FewValuesOf
 from ...statistics.moments import RangesOf
 from ...statistics.pooled import Pooled
-from ...step import Inputs, require
+from ...training.data import Data, no_values
 from ._summary import RowSummary
 
 MAX_BINS = 4096

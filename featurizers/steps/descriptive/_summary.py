@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Block, Bools, Floats, Form, row_count
-from ...notices import Report
-from ...series import present_by_length
+from ...core.blocks import Block, Bools, Floats, Form, row_count
+from ...core.features import NUMERIC
+from ...core.notices import Report
+from ...numerics.series import present_by_length
 from ...statistics.moments import only_rounding
-from ...step import NUMERIC, Kernel, Step
+from ...step import Kernel, Step
 
 
 class RowSummary(Step):

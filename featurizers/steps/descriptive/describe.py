@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats
-from ...edges import quantiles_of_sorted
-from ...pipeline.data import Data
-from ...step import Inputs, Kernel, NoState, Output
+from ...core.blocks import Floats
+from ...core.features import Inputs, Output
+from ...numerics.edges import quantiles_of_sorted
+from ...step import Kernel, NoState
+from ...training.data import Data
 from ._summary import RowMoments, RowSummary, compile_summary
 
 _PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]{1,6})?)")

@@ -5,16 +5,17 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Block, Form, Ints, Sparse, csr, incomplete_rows
-from ...errors import FitError
+from ...core.blocks import Block, Form, Ints, Sparse, csr, incomplete_rows
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.notices import Report
+from ...core.threads import single_threaded
+from ...errors import FitError, require
 from ...models.standard import Units
 from ...models.trees import LARGEST_VALUE, Trees, Walker, units_for_trees
-from ...notices import Report
-from ...pieces import pieces_of
-from ...pipeline.data import Data
-from ...rowwise import as_rows
-from ...step import NUMERIC, Feature, Inputs, Kernel, Output, Step, require
-from ...threads import single_threaded
+from ...numerics.pieces import pieces_of
+from ...numerics.rowwise import as_rows
+from ...step import Kernel, Step
+from ...training.data import Data
 
 _SAMPLE_ROWS = 100_000
 _MOST_NODES = 1 << 20

@@ -3,10 +3,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Block, Floats
-from ...labels import number_label
-from ...notices import Report
-from ...step import Inputs, Kernel, Output
+from ...core.blocks import Block, Floats
+from ...core.features import Inputs, Output
+from ...core.labels import number_label
+from ...core.notices import Report
+from ...step import Kernel
 from ._histograms import PooledBins, RowHistogram
 
 

@@ -2,10 +2,11 @@ from typing import Literal
 
 import numpy as np
 
-from ...blocks import Block, Floats
-from ...notices import Report
-from ...pieces import pieces_of
-from ...step import Inputs, Kernel, Output
+from ...core.blocks import Block, Floats
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...numerics.pieces import pieces_of
+from ...step import Kernel
 from ._histograms import PooledBins, RowHistogram
 
 

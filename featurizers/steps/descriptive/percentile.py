@@ -4,13 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Ints, Strings
-from ...edges import compile_binner, quantiles_of_sorted, width_edges
-from ...errors import FitError
-from ...labels import sort_labels
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import NUMERIC, ColumnStep, Inputs, Kernel, Output, by_column, require
+from ...core.blocks import Floats, Form, Ints, Strings
+from ...core.features import NUMERIC, Inputs, Output
+from ...core.labels import sort_labels
+from ...core.notices import Report
+from ...errors import FitError, require
+from ...numerics.edges import compile_binner, quantiles_of_sorted, width_edges
+from ...step import ColumnStep, Kernel, by_column
+from ...training.data import Data
 from .._lookup import compile_lookup
 
 

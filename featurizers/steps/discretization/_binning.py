@@ -7,13 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Bools, Floats, Ints
-from ...edges import Closed, compile_binner
-from ...notices import Report
-from ...pipeline.data import Data
+from ...core.blocks import Bools, Floats, Ints
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...errors import require
+from ...numerics.edges import Closed, compile_binner
 from ...statistics.bins import BinDistanceOf, BinTotalsOf
 from ...statistics.moments import Ranges
-from ...step import ColumnStep, Inputs, Kernel, Output, by_column, require
+from ...step import ColumnStep, Kernel, by_column
+from ...training.data import Data
 from ..columns._indicators import compile_indicators
 
 MAX_BINS = 10_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...blocks import Bools, Floats
-from ...models.distances import squared_distances
+from ...core.blocks import Bools, Floats
 from ...models.kmeans import distinct_rows
+from ...numerics.distances import squared_distances
 
 _MOST_ROWS = 1000
 _LEAST_SHARE = 0.02  # of the rows, for a canopy to count

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...blocks import Ints
+from ...core.blocks import Ints
 from ._runs import Runs
 
 

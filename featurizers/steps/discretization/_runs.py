@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...blocks import Bools, Floats, Ints
-from ...edges import Closed, cut_between
+from ...core.blocks import Bools, Floats, Ints
+from ...numerics.edges import Closed, cut_between
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...edges import Closed
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...numerics.edges import Closed
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import Binning
 from ._runs import SortedColumn
 

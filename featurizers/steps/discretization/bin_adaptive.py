@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Ints
-from ...pipeline.data import Data
+from ...core.blocks import Floats, Ints
+from ...training.data import Data
 from ._binning import MAX_BINS
 from ._entropy import EntropyCuts
 from ._runs import SortedColumn

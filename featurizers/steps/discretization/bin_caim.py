@@ -4,7 +4,7 @@ from typing import Literal, SupportsInt
 
 import numpy as np
 
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._runs import Runs, SortedColumn
 from ._supervised import SupervisedBinning
 

@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Ints
-from ...edges import cut_between
+from ...core.blocks import Ints
 from ...errors import FitError
-from ...pipeline.data import Data
+from ...numerics.edges import cut_between
+from ...training.data import Data
 from ._runs import SortedColumn
 from ._supervised import SupervisedBinning
 

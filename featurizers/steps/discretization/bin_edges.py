@@ -4,9 +4,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import MAX_BINS, Binning
 
 

@@ -3,11 +3,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...edges import cut_between, without_empty_bins
+from ...core.blocks import Floats
 from ...models.kmeans import fit_kmeans
-from ...pipeline.data import Data
+from ...numerics.edges import cut_between, without_empty_bins
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import Binning
 
 

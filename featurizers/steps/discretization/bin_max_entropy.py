@@ -4,10 +4,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Ints
-from ...edges import cut_between
-from ...pipeline.data import Data
+from ...core.blocks import Floats, Ints
+from ...numerics.edges import cut_between
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import Binning
 from ._entropy import n_log_n_table
 

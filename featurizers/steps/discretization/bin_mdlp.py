@@ -3,7 +3,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._entropy import EntropyCuts, entropy
 from ._runs import Runs, SortedColumn
 from ._supervised import SupervisedBinning

@@ -2,10 +2,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...blocks import Floats
-from ...edges import quantile_edges
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...numerics.edges import quantile_edges
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import MAX_BINS, Binning
 
 

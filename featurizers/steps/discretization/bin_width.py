@@ -3,11 +3,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...edges import width_edges
+from ...core.blocks import Floats
 from ...errors import FitError
-from ...pipeline.data import Data
+from ...numerics.edges import width_edges
 from ...statistics.moments import Ranges
+from ...training.data import Data
 from ._binning import MAX_BINS, Binning
 
 

@@ -4,13 +4,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...blocks import Floats, Form, Ints, Sparse, csr
-from ...errors import FitError
-from ...models.distances import reduce_distances, squared_distances
+from ...core.blocks import Floats, Form, Ints, Sparse, csr
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...errors import FitError, require
 from ...models.kmeans import fit_kmeans
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import Inputs, Kernel, Output, Step, by_column, require
+from ...numerics.distances import reduce_distances, squared_distances
+from ...step import Kernel, Step, by_column
+from ...training.data import Data
 from ._canopy import canopy_centres
 
 _DEFAULT_TOP = 3

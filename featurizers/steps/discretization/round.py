@@ -4,10 +4,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, NoState
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...core.notices import Report
+from ...step import ColumnStep, Kernel, NoState
+from ...training.data import Data
 from ..normalization._scaling import warn_outside_domain
 
 _EPSILON = np.finfo(np.float64).eps

@@ -4,10 +4,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, Output
+from ...core.blocks import Floats
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ..normalization._scaling import find_middle, require_finite
 from ._entropy import EntropyCuts
 from ._runs import SortedColumn

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...training.data import Data
 from ._scaling import refuse_unless
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -4,11 +4,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ...blocks import Block, Bools, Floats, Form, with_values
-from ...errors import FitError
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import Kernel, require
+from ...core.blocks import Block, Bools, Floats, Form, with_values
+from ...core.notices import Report
+from ...errors import FitError, require
+from ...step import Kernel
+from ...training.data import Data
 
 Middle: TypeAlias = Literal["mean", "median", "midrange"]
 

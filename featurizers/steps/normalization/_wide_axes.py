@@ -5,10 +5,10 @@ from inspect import signature
 
 import numpy as np
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...core.threads import single_threaded
 from ...statistics.moments import MomentsOf
-from ...threads import single_threaded
+from ...training.data import Data
 from ._axes import EPSILON, Axes, fixed_signs
 from ._scaling import refuse_unless
 

@@ -4,11 +4,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...errors import FitError
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...errors import FitError, require
 from ...statistics.moments import only_rounding
-from ...step import Inputs, Kernel, Step, by_column, require
+from ...step import Kernel, Step, by_column
+from ...training.data import Data
 from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
 

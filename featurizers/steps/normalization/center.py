@@ -3,9 +3,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...blocks import Floats
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import Middle, find_middle, require_finite
 
 

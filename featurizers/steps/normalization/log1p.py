@@ -2,9 +2,10 @@ from typing import Literal
 
 import numpy as np
 
-from ...blocks import Floats, Form, with_values
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, NoState
+from ...core.blocks import Floats, Form, with_values
+from ...core.features import Inputs
+from ...step import ColumnStep, Kernel, NoState
+from ...training.data import Data
 from ._scaling import warn_outside_domain
 
 

@@ -3,9 +3,11 @@ from typing import Literal
 
 import numpy as np
 
-from ...blocks import Floats, Form
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...core.blocks import Floats, Form
+from ...core.features import Inputs
+from ...errors import require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import compile_scaling, require_finite, warn_constant
 
 

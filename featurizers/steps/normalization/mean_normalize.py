@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ...blocks import Bools, Floats
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...core.blocks import Bools, Floats
+from ...core.features import Inputs
+from ...errors import require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import compile_over_range, require_finite, warn_constant
 
 

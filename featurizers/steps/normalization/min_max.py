@@ -4,10 +4,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Bools, Floats
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...core.blocks import Bools, Floats
+from ...core.features import Inputs
+from ...core.notices import Report
+from ...errors import require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import compile_over_range, require_finite, warn_constant
 
 

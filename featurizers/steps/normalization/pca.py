@@ -4,11 +4,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats, Form
-from ...errors import FitError
-from ...pipeline.data import Data
-from ...rowwise import project
-from ...step import NUMERIC, Feature, Inputs, Kernel, Output, Step, require
+from ...core.blocks import Floats, Form
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...errors import FitError, require
+from ...numerics.rowwise import project
+from ...step import Kernel, Step
+from ...training.data import Data
 from ._axes import Axes, axes_of_covariance, pad_axes, warn_no_variance
 from ._wide_axes import WideRows
 

@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...core.notices import Report
 from ...errors import FitError
-from ...notices import Report
-from ...pipeline.data import Data
 from ...statistics.moments import only_rounding
-from ...step import ColumnStep, Inputs, Kernel, by_column
+from ...step import ColumnStep, Kernel, by_column
+from ...training.data import Data
 from ._scaling import require_finite, warn_outside_domain
 
 # x^lambda - 1 keeps half of float64's digits of x while x^lambda is above this.

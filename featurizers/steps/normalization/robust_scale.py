@@ -3,10 +3,12 @@ from typing import Literal
 
 import numpy as np
 
-from ...blocks import Bools, Floats
-from ...pipeline.data import Data
+from ...core.blocks import Bools, Floats
+from ...core.features import Inputs
+from ...errors import require
 from ...statistics.moments import only_rounding
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
 

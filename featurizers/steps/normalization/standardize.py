@@ -4,9 +4,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Bools, Floats, Form
-from ...pipeline.data import Data
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...core.blocks import Bools, Floats, Form
+from ...core.features import Inputs
+from ...errors import require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
 
 

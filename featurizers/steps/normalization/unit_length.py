@@ -2,10 +2,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...blocks import Form
-from ...pipeline.data import Data
-from ...rowwise import Norm, to_unit_length
-from ...step import NUMERIC, Feature, Inputs, Kernel, NoState, Step
+from ...core.blocks import Form
+from ...core.features import NUMERIC, Feature, Inputs
+from ...numerics.rowwise import Norm, to_unit_length
+from ...step import Kernel, NoState, Step
+from ...training.data import Data
 
 
 class UnitLength(Step):

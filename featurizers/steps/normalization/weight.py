@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...blocks import Floats, Form
-from ...errors import FitError, nearest_hint
-from ...pipeline.data import Data
-from ...step import Feature, Inputs, Kernel, Step, by_column, group_positions, require
+from ...core.blocks import Floats, Form
+from ...core.features import Feature, Inputs, group_positions
+from ...errors import FitError, nearest_hint, require
+from ...step import Kernel, Step, by_column
+from ...training.data import Data
 from ._scaling import compile_weighting, require_finite
 
 

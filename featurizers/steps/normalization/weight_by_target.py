@@ -4,12 +4,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form
-from ...errors import FitError
-from ...pipeline.data import Data
+from ...core.blocks import Floats, Form
+from ...core.features import NUMERIC, Feature, Inputs
+from ...errors import FitError, require
 from ...statistics.association import chi_square
 from ...statistics.correlation import TargetMomentsOf, TargetSumsOf
-from ...step import NUMERIC, ColumnStep, Feature, Inputs, Kernel, require
+from ...step import ColumnStep, Kernel
+from ...training.data import Data
 from ..selection._selector import sums_of_counts
 from ._scaling import compile_weighting, refuse_unless, require_finite
 

@@ -4,10 +4,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...pipeline.data import Data
-from ...rowwise import project
-from ...step import Inputs, Kernel, Output, Step, by_column, require
+from ...core.blocks import Floats
+from ...core.features import Inputs, Output
+from ...errors import require
+from ...numerics.rowwise import project
+from ...step import Kernel, Step, by_column
+from ...training.data import Data
 from ._axes import axes_of_covariance, pad_axes, warn_no_variance
 
 

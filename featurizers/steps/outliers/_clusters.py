@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...blocks import Bools, Floats, Ints
-from ...models.distances import reduce_distances
+from ...core.blocks import Bools, Floats, Ints
+from ...numerics.distances import reduce_distances
 
 
 def nearest_centres(block: Floats, centres: Floats) -> tuple[Ints, Floats]:

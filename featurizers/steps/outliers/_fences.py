@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...blocks import Floats
-from ...step import ColumnStep, Inputs, Kernel, require
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...errors import require
+from ...step import ColumnStep, Kernel
 
 
 @dataclass(frozen=True)

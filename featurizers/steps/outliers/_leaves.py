@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...blocks import Floats
+from ...core.blocks import Floats
 from ...models.standard import Units, require_shapes
 from ...models.trees import Trees
 from ._score import OutlierScore

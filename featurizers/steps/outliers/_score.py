@@ -9,15 +9,16 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...edges import quantiles_of_sorted
-from ...errors import FitError
+from ...core.blocks import Floats
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...core.threads import single_threaded
+from ...errors import FitError, require
 from ...models.standard import Units, moments_of
-from ...notices import Report
-from ...pipeline.data import Data
-from ...rowwise import as_rows
-from ...step import Inputs, Kernel, Output, Step, require
-from ...threads import single_threaded
+from ...numerics.edges import quantiles_of_sorted
+from ...numerics.rowwise import as_rows
+from ...step import Kernel, Step
+from ...training.data import Data
 
 Model = TypeVar("Model")
 Score: TypeAlias = Callable[[Floats], Floats]  # from a dense block, in the model's units and without gaps

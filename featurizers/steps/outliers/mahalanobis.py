@@ -4,10 +4,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
 from ...models.standard import CoMomentsIn, Units, require_shapes
-from ...pipeline.data import Data
-from ...rowwise import project, sum_features
+from ...numerics.rowwise import project, sum_features
+from ...training.data import Data
 from ._score import OutlierScore, Sample, Score, Scored, fitting_model
 
 _SAMPLE_ROWS = 100_000

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
+from ...errors import require
 from ...models.standard import Units, require_shapes
-from ...pieces import pieces_of
-from ...pipeline.data import Data
-from ...rowwise import project, sum_features
-from ...step import require
+from ...numerics.pieces import pieces_of
+from ...numerics.rowwise import project, sum_features
+from ...training.data import Data
 from ._score import OutlierScore, Score, Scored, fitting_model
 
 _SAMPLE_ROWS = 10_000

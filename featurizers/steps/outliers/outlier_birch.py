@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
 from ...models.standard import Units, require_shapes
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._clusters import nearest_centres, populated
 from ._score import OutlierScore, Score, Scored, fitting_model
 

@@ -4,11 +4,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
 from ...errors import FitError
-from ...models.distances import reduce_distances
 from ...models.standard import Units, require_shapes
-from ...pipeline.data import Data
+from ...numerics.distances import reduce_distances
+from ...training.data import Data
 from ._score import OutlierScore, Score, Scored, without_own_point
 
 _CORE_SHARE = 0.9

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
 from ...models.standard import Units
 from ...models.trees import Trees, compile_leaf_sum, units_for_trees
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._leaves import LeafScore, ValuedTrees
 from ._score import Score, Scored, fitting_model
 

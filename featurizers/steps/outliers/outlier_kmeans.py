@@ -4,11 +4,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
+from ...errors import require
 from ...models.kmeans import fit_kmeans
 from ...models.standard import Units, require_shapes
-from ...pipeline.data import Data
-from ...step import require
+from ...training.data import Data
 from ._clusters import nearest_centres, populated
 from ._score import OutlierScore, Score, Scored
 

@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...models.distances import reduce_distances
+from ...core.blocks import Floats
+from ...errors import require
 from ...models.standard import Units, require_shapes
-from ...pipeline.data import Data
-from ...step import require
+from ...numerics.distances import reduce_distances
+from ...training.data import Data
 from ._score import OutlierScore, Score, Scored, fitting_model
 
 

@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
+from ...errors import require
 from ...models.standard import require_shapes
 from ...models.trees import Trees, compile_leaf_sum
-from ...pipeline.data import Data
-from ...step import require
+from ...training.data import Data
 from ._leaves import LeafScore, ValuedTrees
 from ._score import Score, Scored, fitting_model
 

@@ -4,11 +4,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...blocks import Block, Bools, Floats
-from ...edges import quantiles_of_sorted
-from ...pipeline.data import Data
+from ...core.blocks import Block, Bools, Floats
+from ...core.features import Inputs, Output
+from ...numerics.edges import quantiles_of_sorted
 from ...statistics.moments import only_rounding
-from ...step import Inputs, Kernel, Output
+from ...step import Kernel
+from ...training.data import Data
 from ._fences import Fences, Fencing
 from ._score import fitting_model
 

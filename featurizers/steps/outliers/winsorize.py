@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._fences import Fences, Fencing
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Floats, Ints
-from ...entries import run_starts
+from ...core.blocks import Floats, Ints
+from ...numerics.sparse import run_starts
 
 
 class Cases(NamedTuple):

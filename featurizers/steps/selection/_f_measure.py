@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...blocks import Floats, Ints
+from ...core.blocks import Floats, Ints
 from ...errors import FitError
 from ._selector import ROUNDING, best_first
 

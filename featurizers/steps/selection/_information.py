@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
 from ...statistics.bins import BinTotalsOf
 from ...statistics.presence import ClassPresenceOf
+from ...training.data import Data
 from ._levels import learn_levels
 from ._selector import require_two_classes
 

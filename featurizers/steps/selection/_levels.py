@@ -5,9 +5,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Ints
-from ...edges import quantile_edges
-from ...pipeline.data import Data
+from ...core.blocks import Floats, Ints
+from ...numerics.edges import quantile_edges
+from ...training.data import Data
 
 Bins = Annotated[
     int,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...blocks import Block, Floats, Ints, Sparse, with_values
+from ...core.blocks import Block, Floats, Ints, Sparse, with_values
 from ...statistics import Batch
 from ...statistics.moments import MomentsOf
 

@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Ints
-from ...errors import FitError
-from ...pipeline.data import Data
+from ...core.blocks import Floats, Form, Ints
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...errors import FitError, require
 from ...statistics.counts import ClassSums
-from ...step import NUMERIC, Feature, Inputs, Output, Step, require
+from ...step import Step
+from ...training.data import Data
 
 ROUNDING = 1e-12  # a relative difference that the order of summation can make
 _RANKED_BITS = 40

@@ -4,12 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Ints, Sparse, csr, rows_of_entries, with_values
-from ...entries import compile_pick, spans
-from ...notices import Report
-from ...pipeline.data import Data
-from ...rowwise import project
-from ...step import Inputs, Kernel, Output, require
+from ...core.blocks import Floats, Ints, Sparse, csr, rows_of_entries, with_values
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...errors import require
+from ...numerics.rowwise import project
+from ...numerics.sparse import compile_pick, spans
+from ...step import Kernel
+from ...training.data import Data
 from ._f_measure import Choices, choose, cosines
 from ._selector import Selector, are_positions, sums_of_counts
 

@@ -1,8 +1,8 @@
 from typing import Literal
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
 from ...statistics.association import chi_square
+from ...training.data import Data
 from ._selector import RankingSelector, sums_of_counts
 
 

@@ -3,11 +3,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Ints
-from ...edges import compile_binner
+from ...core.blocks import Ints
 from ...errors import FitError
-from ...pipeline.data import Data
+from ...numerics.edges import compile_binner
 from ...statistics import Batch
+from ...training.data import Data
 from ._consistency import Cases, consistent_subset
 from ._levels import Bins, Levels, learn_levels
 from ._selector import ScoringSelector, Selection, require_two_classes

@@ -1,7 +1,7 @@
 from typing import Literal
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...training.data import Data
 from ._information import information_of
 from ._levels import Bins
 from ._selector import RankingSelector

@@ -3,8 +3,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...training.data import Data
 from ._relief import relieff_weights
 from ._selector import RankingSelector, require_two_classes
 

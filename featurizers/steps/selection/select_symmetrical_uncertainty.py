@@ -2,8 +2,8 @@ from typing import Literal
 
 import numpy as np
 
-from ...blocks import Floats
-from ...pipeline.data import Data
+from ...core.blocks import Floats
+from ...training.data import Data
 from ._information import information_of
 from ._levels import Bins
 from ._selector import RankingSelector

@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from ...errors import FitError
-from ...pipeline.data import Data
+from ...training.data import Data
 from ._selector import ROUNDING, ScoringSelector, Selection, best_first
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...blocks import Floats, Ints
+from ...core.blocks import Floats, Ints
 
 _CONFIDENCE = 1.96
 

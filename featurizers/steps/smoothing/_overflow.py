@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...blocks import Bools, Floats
+from ...core.blocks import Bools, Floats
 
 
 def with_overflow_shown(result: Floats, present: Bools) -> Floats:

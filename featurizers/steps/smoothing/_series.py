@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...blocks import Floats, Form, Vectors
-from ...notices import Report
-from ...rowwise import as_rows
-from ...series import by_length
-from ...step import NUMERIC, Feature, Inputs, Kernel, Output, Step, group_positions
+from ...core.blocks import Floats, Form, Vectors
+from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
+from ...core.notices import Report
+from ...numerics.rowwise import as_rows
+from ...numerics.series import by_length
+from ...step import Kernel, Step
 
 
 class SeriesStep(Step):

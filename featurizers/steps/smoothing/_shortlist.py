@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...blocks import Floats, Ints
+from ...core.blocks import Floats, Ints
 
 _GROUP_ROWS = 64
 _MARGIN = 1 + 1e-9  # the tree rounds its distances in its own way

@@ -4,13 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...errors import FitError
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...errors import FitError, require
 from ...models.standard import CoMomentsIn, Units, require_shapes
-from ...pipeline.data import Data
 from ...statistics.moments import MomentsOf
 from ...statistics.pooled import OfWindows, Pooled
-from ...step import Inputs, Kernel, require
+from ...step import Kernel
+from ...training.data import Data
 from ._overflow import with_overflow_shown
 from ._series import SeriesStep, compile_filter
 

@@ -5,13 +5,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Ints, Strings
-from ...labels import sort_labels
+from ...core.blocks import Floats, Form, Ints, Strings
+from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.labels import sort_labels
+from ...core.notices import Report
+from ...errors import require
 from ...models.standard import require_shapes
-from ...notices import Report
-from ...pipeline.data import Data, no_values
 from ...statistics.combinations import CombinationCounts, CombinationCountsOf
-from ...step import NUMERIC, Feature, Inputs, Kernel, Output, Step, require
+from ...step import Kernel, Step
+from ...training.data import Data, no_values
 from .._lookup import compile_lookup
 from ._good_turing import good_turing
 

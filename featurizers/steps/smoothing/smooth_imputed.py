@@ -4,13 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...core.notices import Report
 from ...errors import FitError
 from ...models.standard import CoMomentsIn, Units, require_shapes
-from ...notices import Report
-from ...pipeline.data import Data
-from ...rowwise import project
-from ...step import Inputs, Kernel, Step, by_column
+from ...numerics.rowwise import project
+from ...step import Kernel, Step, by_column
+from ...training.data import Data
 from ._overflow import with_overflow_shown
 
 

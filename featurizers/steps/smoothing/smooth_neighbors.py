@@ -5,14 +5,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...blocks import Floats, Ints
-from ...errors import FitError
-from ...models.distances import reduce_distances
+from ...core.blocks import Floats, Ints
+from ...core.features import Inputs, Output
+from ...core.notices import Report
+from ...errors import FitError, require
 from ...models.standard import require_shapes
-from ...notices import Report
-from ...pipeline.data import Data
-from ...rowwise import as_rows
-from ...step import Inputs, Kernel, Output, Step, require
+from ...numerics.distances import reduce_distances
+from ...numerics.rowwise import as_rows
+from ...step import Kernel, Step
+from ...training.data import Data
 from ._shortlist import Shortlists
 
 _FEW_PAIRS = 1 << 18  # up to here, measuring every distance beats asking a k-d tree first

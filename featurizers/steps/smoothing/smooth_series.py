@@ -4,9 +4,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats
-from ...pipeline.data import Data
-from ...step import Inputs, Kernel, NoState
+from ...core.blocks import Floats
+from ...core.features import Inputs
+from ...step import Kernel, NoState
+from ...training.data import Data
 from ._series import SeriesStep, compile_filter
 
 _SORTED_CELLS = 1 << 18

@@ -8,15 +8,16 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...blocks import Ints, Sparse, Strings, with_values
-from ...errors import FitError
-from ...notices import Report
-from ...pipeline.data import Data
+from ...core.blocks import Ints, Sparse, Strings, with_values
+from ...core.features import Feature, Output
+from ...core.notices import Report
+from ...errors import FitError, require
 from ...statistics.terms import Frequencies, TermCountsOf
-from ...step import Feature, Output, Step, require
+from ...step import Step
 from ...text.counter import TermCounter
 from ...text.terms import Analyzer, Numbers
 from ...text.tokenizer import tokenize
+from ...training.data import Data
 
 _PROBED = 8
 

@@ -1,8 +1,9 @@
 from typing import Any, Literal
 
-from ...blocks import Form
-from ...pipeline.data import Data
-from ...step import Inputs, Kernel, Output
+from ...core.blocks import Form
+from ...core.features import Inputs, Output
+from ...step import Kernel
+from ...training.data import Data
 from ._vocabulary import Vocabulary, VocabularyStep, check_vocabulary, probe_of, term_outputs
 
 

@@ -3,11 +3,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Strings
-from ...notices import Report
-from ...pipeline.data import Data
-from ...step import ColumnStep, Feature, Inputs, Kernel, NoState, Output
+from ...core.blocks import Floats, Form, Strings
+from ...core.features import Feature, Inputs, Output
+from ...core.notices import Report
+from ...step import ColumnStep, Kernel, NoState
 from ...text.tokenizer import to_nfc, tokenize
+from ...training.data import Data
 
 
 class TextLength(ColumnStep):

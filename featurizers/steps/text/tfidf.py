@@ -5,14 +5,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...blocks import Floats, Form, Ints, Sparse, with_values
-from ...entries import compile_pick
-from ...errors import FitError, InvalidSpec
-from ...notices import Report
-from ...pipeline.data import Data
-from ...rowwise import to_unit_length
+from ...core.blocks import Floats, Form, Ints, Sparse, with_values
+from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
+from ...core.notices import Report
+from ...errors import FitError, InvalidSpec, require
+from ...numerics.rowwise import to_unit_length
+from ...numerics.sparse import compile_pick
 from ...statistics.terms import FrequenciesOf
-from ...step import NUMERIC, Feature, Inputs, Kernel, Output, group_positions, require
+from ...step import Kernel
+from ...training.data import Data
 from ._vocabulary import Vocabulary, VocabularyStep, check_vocabulary, probe_of, term_outputs
 
 

@@ -1,0 +1,1 @@
+"""What every other layer shares: settings, problems, logs, names and documents."""

@@ -1,0 +1,1 @@
+"""The path of a request: access, bodies, replies, and the transform handler."""

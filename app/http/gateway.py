@@ -1,0 +1,151 @@
+"""The outermost ASGI layer: request ids, access, errors, metrics and logs, and a short cut for transforms."""
+
+import asyncio
+import logging
+import re
+import secrets
+from itertools import count
+from time import monotonic
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..base.logs import event, log, request_id
+from ..base.problems import Problem, as_problem
+from ..db.versions import Entry
+from ..state.service import Call, Service
+from .access import ANYONE, admit
+from .replies import Headers, problem_reply
+from .transform.route import transform, transform_at_once
+
+PROBES = ("/healthz", "/readyz")
+TRANSFORM_ROUTE = "/v1/featurizers/{ref}/transform"
+
+_TRANSFORM_PATH = re.compile(TRANSFORM_ROUTE.format(ref="([^/]+)"))
+_REQUEST_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_CLIENT_LEFT = 499
+_WHOLE_REPLY = b"HTTP/1.1 200 OK\r\n%b\r\nx-request-id: %b\r\nfeaturizer-version: %d\r\n\r\n%b"
+
+
+class Gateway:
+    def __init__(self, service: Service, routes: ASGIApp) -> None:
+        self.service, self.routes = service, routes
+        self._allowed_hosts = tuple(service.settings.allowed_host)
+        self._ids = count(secrets.randbits(95) | 1 << 95)
+        self._log_everything = log.isEnabledFor(logging.DEBUG)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.routes(scope, receive, send)
+        began, catalog, path = monotonic(), self.service.catalog, scope["path"]
+        headers = dict(scope["headers"])
+        identifier = self._identifier(headers)
+        call = scope["call"] = Call(self.service, identifier.decode(), headers)
+        request_id.set(call.request_id)
+        stale = False
+
+        async def send_marked(message: Message) -> None:
+            if not call.status:
+                call.status = message["status"]
+                marks = message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+                if call.entry is not None:
+                    marks.append((b"featurizer-version", b"%d" % call.entry.number))
+                if stale:
+                    marks.append((b"featurizer-stale", b"true"))
+            await send(message)
+
+        try:
+            if path in PROBES:
+                call.caller = ANYONE
+                return await self.routes(scope, receive, send_marked)
+            if began >= catalog.refresh_after:
+                await catalog.refresh()
+            stale = catalog.stale
+            call.caller = admit(headers, catalog.callers, self._allowed_hosts)
+            if scope["method"] == "POST" and (match := _TRANSFORM_PATH.fullmatch(path)):
+                call.route = TRANSFORM_ROUTE
+                reply = await transform(call, match[1], scope["query_string"], receive)
+                await reply(scope, receive, send_marked)
+            else:
+                await self.routes(scope, receive, send_marked)
+        except ClientDisconnect:
+            call.status = _CLIENT_LEFT
+        except asyncio.CancelledError:  # the time to finish in, after SIGTERM, is over
+            detail = "The server is shutting down. Send the request again; a job that it started goes on."
+            await _refuse(Problem("shutting_down", detail), scope, receive, send_marked)
+        except Exception as error:
+            problem = as_problem(error)
+            # Its frames hold the body in a cycle, and a few large refusals would fill the memory.
+            error.__traceback__ = None
+            await _refuse(problem, scope, receive, send_marked)
+        finally:
+            self._record(call, scope, monotonic() - began)
+
+    def answer_at_once(
+        self, ref: str, query: bytes, headers: dict[bytes, bytes], body: bytes, server_headers: Headers
+    ) -> bytes | None:
+        """The whole HTTP reply to a transform that needs no waiting and no log line, and that succeeds.
+
+        Any other request leaves no trace here, and is then answered through ASGI.
+        """
+        began, catalog = monotonic(), self.service.catalog
+        if began >= catalog.refresh_after or catalog.stale or self._log_everything:
+            return None
+        identifier = self._identifier(headers)
+        call = Call(self.service, identifier.decode(), headers)
+        try:
+            call.caller = admit(headers, catalog.callers, self._allowed_hosts)
+            reply = transform_at_once(call, ref, query, body)
+        except Exception:
+            return None
+        if reply is None or call.entry is None:
+            return None
+        self._count_transform(call, call.entry, "POST", TRANSFORM_ROUTE, 200, monotonic() - began)
+        lines = b"\r\n".join(map(b": ".join, server_headers + reply.raw_headers))
+        return _WHOLE_REPLY % (lines, identifier, call.entry.number, reply.body)
+
+    def _identifier(self, headers: dict[bytes, bytes]) -> bytes:
+        given = headers.get(b"x-request-id")
+        return given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
+
+    def _count_transform(
+        self, call: Call, entry: Entry, method: str, route: str, status: int, seconds: float
+    ) -> None:
+        metrics = self.service.metrics
+        metrics.request(method, route, status, entry.name, entry.number, call.rows or 0, seconds)
+        for notice in call.notices:
+            metrics.warning(entry.name, entry.number, notice["code"], notice["count"])
+
+    def _record(self, call: Call, scope: Scope, seconds: float) -> None:
+        entry, status = call.entry, call.status or _CLIENT_LEFT
+        # Labels never hold what a client wrote, so their number is bounded.
+        route = call.route or getattr(scope.get("route"), "path", "unmatched")
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        if entry is not None and call.rows is not None:
+            self._count_transform(call, entry, method, route, status, seconds)
+            routine = True
+        else:
+            self.service.metrics.request(method, route, status, "", 0, 0, seconds)
+            routine = route in PROBES or route == "/metrics"
+        if routine and status == 200 and call.code is None and not self._log_everything:
+            return
+        event(
+            "request",
+            logging.ERROR if status >= 500 else logging.INFO,
+            method=method,
+            path=scope["path"][:200],
+            status=status,
+            code=call.code,
+            ms=round(seconds * 1000, 2),
+            key=call.caller.name if hasattr(call, "caller") else None,
+            version=entry and entry.ref,
+            rows=call.rows,
+        )
+
+
+async def _refuse(problem: Problem, scope: Scope, receive: Receive, send: Send) -> None:
+    """Once a reply has begun it is left unfinished: the server then cuts the connection, and the client knows."""
+    reply = problem_reply(problem, scope)
+    if not scope["call"].status:
+        await reply(scope, receive, send)

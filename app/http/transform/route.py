@@ -1,0 +1,107 @@
+"""POST /v1/featurizers/{ref}/transform. A small request is answered without SQL, a thread or pydantic."""
+
+from functools import partial
+from time import thread_time
+
+from starlette.responses import Response
+from starlette.types import Receive
+
+from featurizers.core.notices import Report
+from featurizers.formats.rows.reader import DatasetReference, OpenRows
+from featurizers.formats.writers import JSON, TEXT_CELLS, check_reply_cells, json_reply
+
+from ...base.problems import Problem
+from ...db.versions import Entry
+from ...state.loaded import Loaded
+from ...state.service import Call
+from ..bodies import content_type_of, is_multipart, read_file
+from ..replies import Reply
+from .options import Options, parse_options
+from .output import Output
+
+# Work that may hold the event loop: a thread costs about as much as one row does.
+INLINE_SECONDS = 0.005
+INLINE_BYTES = 1 << 16
+INLINE_CELLS = 200_000
+
+
+async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Response:
+    service = call.service
+    call.rows = 0
+    entry, loaded = await call.resolve(ref)
+    options = parse_options(query, call.headers.get(b"accept", b""))
+    check_expected(entry, options)
+    body, content_type = await read_file(call, receive, "max_transform_bytes")
+    try:
+        if _is_quick(body, loaded):
+            return _timed_answer(call, loaded, options, body, content_type)
+        return await service.compute(_timed_answer, call, loaded, options, body, content_type)
+    except DatasetReference as reference:
+        call.require("read")  # the reply can carry any of the dataset's columns
+        table = await service.open_dataset(reference.dataset_id)
+    opened = await service.compute(loaded.runtime.reader.open, table, options.rows, service.limits)
+    return await service.compute(_output(call, loaded, options, opened).reply, check_first=False)
+
+
+def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply | None:
+    """What `transform` gives for a body that has arrived, or None if it would have to wait for anything."""
+    call.rows, entry = 0, call.find(ref)
+    loaded = call.service.cache.peek(entry)
+    if loaded is None or not _is_quick(body, loaded) or is_multipart(call):
+        return None
+    options = parse_options(query, call.headers.get(b"accept", b""))
+    check_expected(entry, options)
+    if len(body) > call.service.limits.max_transform_bytes:
+        return None
+    reply = _timed_answer(call, loaded, options, body, content_type_of(call))
+    return reply if isinstance(reply, Reply) else None
+
+
+def check_expected(entry: Entry, options: Options) -> None:
+    if options.expect is not None and options.expect != entry.fingerprint:
+        detail = (
+            f"The ref resolves to {entry.ref}, whose fingerprint is {entry.fingerprint} and not the one in "
+            "`expect`. Name the version that the model was trained with."
+        )
+        raise Problem("fingerprint_mismatch", detail)
+
+
+def _is_quick(body: bytes, loaded: Loaded) -> bool:
+    """Only JSON, since other formats can unpack to any size. Its brackets bound the number of rows."""
+    return (
+        0 < len(body) <= INLINE_BYTES
+        and len(body) * loaded.seconds_per_byte <= INLINE_SECONDS
+        and body[0] in b"{["
+        and (body.count(b"{") + body.count(b"[")) * loaded.runtime.plan.width <= INLINE_CELLS
+    )
+
+
+def _timed_answer(
+    call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None
+) -> Response:
+    began = thread_time()  # CPU time, so that a busy machine does not make a version look expensive
+    reply = _answer(call, loaded, options, body, content_type)
+    if 0 < len(body) <= INLINE_BYTES:
+        loaded.seconds_per_byte = (thread_time() - began) / len(body)
+    return reply
+
+
+def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None) -> Response:
+    runtime, limits = loaded.runtime, call.service.limits
+    opened = runtime.reader.open(body, options.rows, limits, content_type)
+    plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
+    rows, plan = opened.rows, runtime.plan
+    if not plain or options.rows.carry or plan.sparse or rows is None or rows * plan.width > TEXT_CELLS:
+        return _output(call, loaded, options, opened).reply(check_first=True)
+    check_reply_cells(rows * plan.width, limits)
+    report = Report()
+    features = runtime.run(opened, report)
+    call.transformed(rows, report.notices)
+    names = loaded.names.safe if options.safe_names else loaded.names
+    return Reply(
+        json_reply(features, None if options.with_names is False else names, loaded.head, call.notices)
+    )
+
+
+def _output(call: Call, loaded: Loaded, options: Options, opened: OpenRows) -> Output:
+    return Output(call, loaded, options, partial(loaded.runtime.stream, opened), opened.rows)

@@ -1,1 +1,0 @@
-"""Looking at data and versions: profiles, suggested steps, evaluation, drift and differences."""

@@ -1,0 +1,1 @@
+"""How one version differs from another, and how new rows differ from the training rows."""

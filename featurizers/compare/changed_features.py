@@ -1,0 +1,128 @@
+"""Which features keep their name from one version to another, and yet can give other values.
+
+Each feature is traced back through both pipelines. Where two steps differ, both are run on the values at
+which they could disagree, so a moved edge marks the two bins beside it and no others.
+What cannot be shown to be the same counts as changed.
+"""
+
+from dataclasses import fields, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from ..core.features import Feature, Inputs, Output
+from ..core.table import Input
+from ..plan.operation import Operation
+from ..step import ColumnStep, NoState
+from ..versions.version import Version
+from .sample_runs import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
+
+# No swaps: the feature is the same. Some: it differs only where those old values became those new ones, as
+# after a changed fill for gaps. Knowing which lets a later step show that the difference ends there.
+Verdict: TypeAlias = Swaps | Literal["changed"]
+SAME: Verdict = []
+_WORD_OPTIONS = ("stop_words", "numbers", "lemmatize")
+
+
+class _Source(NamedTuple):
+    """The smallest part of an operation that gives a feature: one column of it, or all (None)."""
+
+    operation: Operation
+    column: int | None
+
+
+def changed_features(old: Version, new: Version) -> list[str]:
+    """The names in both versions whose values can differ for some row, in the new version's order."""
+    before = {feature.name: feature for feature in old.assembly.outputs}
+    tracer = _Tracer(old, new)
+    common = (feature for feature in new.assembly.outputs if feature.name in before)
+    return [feature.name for feature in common if tracer.verdict(before[feature.name], feature) != SAME]
+
+
+class _Tracer:
+    def __init__(self, old: Version, new: Version) -> None:
+        self._inputs = old.inputs, new.inputs
+        self._operations = old.operations, new.operations
+        self._options = {each: _options(each) for operations in self._operations for each in operations}
+        self._plain_results: dict[Operation, list[Any]] = {}
+        self._compared: dict[tuple[_Source, _Source], dict[Any, Verdict] | None] = {}
+
+    def verdict(self, old: Feature, new: Feature) -> Verdict:
+        old_number, new_number = old.register[0], new.register[0]
+        if old_number < 0 and new_number < 0:
+            alike = _read_alike(self._inputs[0][~old_number], self._inputs[1][~new_number])
+            return SAME if alike and old.position == new.position else "changed"
+        if old_number < 0 or new_number < 0:
+            return "changed"
+        old_source, old_key = _source_of(old, self._operations[0][old_number])
+        new_source, new_key = _source_of(new, self._operations[1][new_number])
+        if old_key != new_key or self._plainly_differ(old_source, old, new_source, new):
+            return "changed"
+        if (pair := (old_source, new_source)) not in self._compared:
+            self._compared[pair] = self._compare(self._part(old_source), self._part(new_source))
+        verdicts = self._compared[pair]
+        return SAME if verdicts is None else verdicts.get(new_key, "changed")
+
+    def _plainly_differ(self, old_source: _Source, old: Feature, new_source: _Source, new: Feature) -> bool:
+        """A short cut for wide tables: one run of each whole operation shows most refitted scalers."""
+        results = []
+        for (operation, column), feature in ((old_source, old), (new_source, new)):
+            if column is None or not operation.inputs.form == feature.register[1] == "dense":
+                return False
+            if operation not in self._plain_results:
+                self._plain_results[operation] = try_plain_numbers(self._part(_Source(operation, None)))
+            results.append(self._plain_results[operation][feature.position])
+        return bool(results[0] != results[1])
+
+    def _compare(self, old: Part, new: Part) -> dict[Any, Verdict] | None:
+        """A verdict for each output that may be unchanged, or None if all are the same."""
+        before, after = old.inputs.features, new.inputs.features
+        single = len(before) == len(after) == 1
+        earlier = {after[0].name: before[0]} if single else {feature.name: feature for feature in before}
+        inputs = {each.name: self.verdict(earlier[each.name], each) for each in after if each.name in earlier}
+        moved = {name for name, verdict in inputs.items() if verdict != SAME}
+        same_state = equal_values(old.state, new.state)
+        same_inputs = not moved and (single or old.inputs.names == new.inputs.names)
+        if same_inputs and same_state and old.options == new.options:
+            return None
+        verdicts: dict[Any, Verdict] = {}
+        if single:
+            swaps = inputs[after[0].name]
+            verdicts.update({} if swaps == "changed" else try_one_column(old, new, swaps))
+        elif same_state or not (old.is_model or new.is_model):
+            verdicts.update(dict.fromkeys(try_across_columns(old, new, moved), SAME))
+        # Trials can miss the border of a cluster or a tree, and the words that join up into a phrase.
+        if not (same_inputs and same_state and isinstance(new.state, NoState)):
+            verdicts = {key: verdict for key, verdict in verdicts.items() if key[0] != "joint"}
+        if any(old.options.get(name) != new.options.get(name) for name in _WORD_OPTIONS):
+            verdicts = {key: verdict for key, verdict in verdicts.items() if " " not in key[2]}
+        return verdicts
+
+    def _part(self, source: _Source) -> Part:
+        operation, at = source
+        state, inputs = operation.state, operation.inputs
+        if at is not None:
+            state = replace(
+                state, **{each.name: getattr(state, each.name)[at : at + 1] for each in fields(state)}
+            )
+            inputs = Inputs(inputs.features[at : at + 1], inputs.form)
+        return Part(operation.step, self._options[operation], state, inputs)
+
+
+def _source_of(feature: Feature, operation: Operation) -> tuple[_Source, Any]:
+    output: Output = operation.computed[feature.register[1]][feature.position]
+    by_column = isinstance(operation.step, ColumnStep) and not operation.inputs.context
+    if by_column and output.role != "joint":
+        return _Source(operation, output.origin), Part.key_of(output, [])
+    return _Source(operation, None), Part.key_of(output, operation.inputs.names)
+
+
+def _options(operation: Operation) -> dict[str, Any]:
+    """The parameters of a step that bear on its values, as opposed to which columns and names it has."""
+    step = operation.step
+    return step.model_dump(exclude={"name", "columns", "keep", *step.not_in_fingerprint})
+
+
+def _read_alike(old: Input, new: Input) -> bool:
+    orders_agree = old.date_order == new.date_order or None in (old.date_order, new.date_order)
+    markers_agree = set(old.missing_markers) == set(new.missing_markers)
+    types_agree = old.type == new.type or old.form == new.form == "strings"
+    return old.name == new.name and types_agree and markers_agree and orders_agree

@@ -1,0 +1,1 @@
+"""What every other layer shares: blocks of data, tables, features, warnings and limits."""

@@ -1,0 +1,278 @@
+"""Fits a spec's steps in order, each on what the steps before it give."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core.features import Feature, Inputs, group_positions
+from ..core.limits import DEFAULT_LIMITS, Limits
+from ..core.notices import Notice, notice
+from ..core.table import Table
+from ..core.threads import single_threaded
+from ..errors import Fault, FeaturizerError, FitError, InvalidData, InvalidSpec, nearest_hint
+from ..plan.layout import Layout, features_of_column
+from ..plan.operation import Operation
+from ..profiles.profile import profile_columns
+from ..spec import FitSpec, with_names
+from ..statistics.counts import PresenceOf
+from ..step import Step
+from ..steps.columns.drop import Drop
+from ..training.data import Data, Session, no_values
+from ..training.engines import Engine
+from ..training.engines.local import LocalEngine
+from ..training.query import Training, View, banks_of, row_bytes, rows_per_chunk
+from ..training.target import Target
+from ..versions.version import FittedStep, Version
+from .labelling import learn_target
+from .suggest import suggest_steps
+
+# Gets the share of the fit that is done and what is being done. An exception from it ends the fit.
+Progress = Callable[[float, str], None]
+
+
+def fit_version(
+    table: Table,
+    spec: FitSpec,
+    *,
+    engine: Engine | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    datasets: Callable[[str], Table] | None = None,
+    progress: Progress | None = None,
+) -> Version:
+    """`datasets` opens the other tables that steps name, such as `idf_dataset`."""
+    fitting = Fitting.start(table, spec, engine=engine, limits=limits, datasets=datasets, progress=progress)
+    for step in fitting.spec.steps or []:
+        fitting = fitting.add(step)
+    return fitting.finish()
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """A pipeline fitted up to some step. `add` leaves it as it is, so pipelines can share their first steps."""
+
+    spec: FitSpec  # with its steps named, and written out if they were left to us
+    training: Training
+    layout: Layout
+    table_features: list[list[Feature]]  # of each of the table's columns
+    engine: Engine
+    limits: Limits
+    datasets: Callable[[str], Table] | None
+    progress: Progress | None
+    steps: tuple[FittedStep, ...] = ()
+    read: frozenset[int] = frozenset()  # positions of the table's columns that steps have read
+    warnings: tuple[Notice, ...] = ()
+
+    @classmethod
+    def start(
+        cls,
+        table: Table,
+        spec: FitSpec,
+        *,
+        engine: Engine | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+        datasets: Callable[[str], Table] | None = None,
+        progress: Progress | None = None,
+    ) -> "Fitting":
+        if not table.rows:
+            raise InvalidData("The table has no rows to fit on.", code="no_rows")
+        withheld = _withheld(table, spec)
+        banks = banks_of(table.inputs, withheld)
+        training = Training(table, rows_per_chunk(row_bytes(table.inputs)), spec.seed, banks=banks)
+        features = [features_of_column(column, at) for at, column in enumerate(table.inputs)]
+        for first, bank in banks.items():
+            for position, at in enumerate(bank):
+                features[at] = [features[at][0]._replace(register=(~first, "dense"), position=position)]
+        layout = Layout.of_columns(features, withheld)
+        engine = engine or LocalEngine.for_table(table)
+        fitting = cls(spec, training, layout, features, engine, limits, datasets, progress)
+        with _calculating():
+            if spec.target is not None:
+                fitting = fitting._with_target()
+            steps = spec.steps
+            if steps is None:
+                session = fitting._session("Choosing steps")
+                offered = [at for at, column in enumerate(table.inputs) if column.name not in layout.withheld]
+                steps = suggest_steps(table, offered, lambda at: fitting._columns(at, session))
+                fitting = fitting._warned(session.warnings)
+        return replace(fitting, spec=spec.model_copy(update={"steps": with_names(steps)}))
+
+    def add(self, step: Step) -> "Fitting":
+        """Fit one more step, which must have its `name`."""
+        try:
+            with _calculating():
+                return self._add(step)
+        except FeaturizerError as error:
+            raise _in_step(error, step, len(self.steps)) from error
+
+    def finish(self) -> Version:
+        self.layout.outputs()
+        table, read = self.training.table, sorted(self.read)
+        unfiltered = replace(self, training=replace(self.training, filters=()))
+        session = self._session("Profiling the inputs")
+        with _calculating():
+            profiles = profile_columns(table, read, lambda at: unfiltered._columns(at, session))
+        inputs = [table.inputs[at] for at in read]
+        used = {column.name for column in inputs} | {self.spec.target}
+        about_used = [each for each in table.warnings if each["column"] is None or each["column"] in used]
+        return Version(
+            spec=self.spec,
+            rows=table.rows,
+            read_as=dict(table.read_as),
+            inputs=inputs,
+            profiles=profiles,
+            target=self.training.target,
+            steps=list(self.steps),
+            unused_columns=[column.name for column in table.inputs if column.name not in used],
+            warnings=[*about_used, *self.warnings],
+        )
+
+    def _add(self, step: Step) -> "Fitting":
+        step = step.model_copy(update={"columns": self.layout.resolve(step)})
+        if isinstance(step, Drop):  # it reads no values, so its columns do not become inputs
+            dropped = FittedStep(step, [], self.training.table.rows, None)
+            return replace(self, layout=self.layout.without(step.columns), steps=(*self.steps, dropped))
+        self._check_target(step)
+        # A column in doubt explains a wrong type better than the type check does.
+        positions = self.layout.positions_of([*(step.columns or ()), *step.context_columns()])
+        taken = (self.layout.features[at] for at in positions)
+        unread = dict.fromkeys(feature.column for feature in taken if feature.status == "unread")
+        for name in unread:
+            self.training.table.check_usable(name)
+        parts = self.layout.inputs_of(step)
+        session = self._session(f"Fitting {step.name}")
+        columns = enumerate(self.training.table.inputs)
+        new = [at for at, column in columns if column.name in unread and at not in self.read]
+        self._check_columns(new, session)
+        read = self.read.union(new)
+        training, rows, made = self.training, 0, []
+        for positions, inputs in parts:
+            view = View(self.training, inputs.features, inputs.form, "supervised" if step.needs else "all")
+            data = Data(view, session, inputs.context)
+            if not (rows := data.rows):
+                raise FitError("No training rows are left for this step. Loosen the step that drops them.")
+            operation = Operation(step, step.fit(data), inputs, len(training.operations))
+            training = replace(training, operations=(*training.operations, operation))
+            if step.training_filter(operation.state, inputs) is not None:
+                training = replace(training, filters=(*training.filters, operation))
+            made.append((positions, inputs, operation.outputs, operation.source))
+        count = len(self.layout.features) + sum(len(each[2]) - len(each[1]) for each in made)
+        self.limits.check("max_features", count, "The number of features", "Set a lower cap on the step.")
+        layout = self.layout.after(step, made)
+        live = {feature.register[0] for feature in layout.features}
+        self.engine.release([each for each in training.operations if each.source not in live])
+        states = [operation.state for operation in training.operations[len(self.training.operations) :]]
+        fitted = FittedStep(step, states, session.rows or rows, session.sample_size)
+        return replace(
+            self, training=training, layout=layout, steps=(*self.steps, fitted), read=read
+        )._warned(session.warnings)
+
+    def _check_columns(self, positions: Sequence[int], session: Session) -> None:
+        """Look over the table's columns as they are first read."""
+        table = self.training.table
+        training = replace(self.training, filters=())
+        for group in group_positions([table.inputs[at].form for at in positions]):
+            features = self._features([positions[index] for index in group])
+            present, infinite = Data(View(training, features, features[0].form, raw=True), session).compute(
+                PresenceOf()
+            )
+            for members in group_positions([feature.column for feature in features]):
+                name, count = features[members[0]].column, int(infinite[members].sum())
+                if not present[members].any():
+                    raise no_values(name)
+                if count:
+                    detail = f"{name!r} has infinite values. They are treated as missing."
+                    session.warnings.append(notice("non_finite", detail, name, count))
+
+    def _check_target(self, step: Step) -> None:
+        target = self.training.target
+        if step.needs and target is None:
+            raise InvalidSpec("This step learns from labels. Name the label column as `target`.")
+        if step.needs == "classes" and target is not None and not target.labels:
+            raise InvalidSpec(
+                f"This step needs classes, and {target.name!r} is a regression target. Set `target_bins` to "
+                "the number of classes to make of it, or `task` to classification if its values are classes."
+            )
+
+    def _with_target(self) -> "Fitting":
+        table, session = self.training.table, self._session("Reading the target")
+        at = [column.name for column in table.inputs].index(self.spec.target or "")
+        column = table.inputs[at]
+        table.check_usable(column.name)
+
+        def labelled(target: Target) -> Data:
+            return Data(View(replace(self.training, target=target), [], "dense", "labelled"), session)
+
+        target = learn_target(self.spec, column, self._columns([at], session), labelled)
+        if unlabelled := table.rows - labelled(target).rows:
+            detail = (
+                f"{unlabelled:,} rows have no label. Supervised steps and the training set leave them out."
+            )
+            session.warnings.append(notice("unlabelled_rows", detail, column.name, unlabelled))
+        return replace(self, training=replace(self.training, target=target))._warned(session.warnings)
+
+    def _features(self, positions: Sequence[int]) -> list[Feature]:
+        return [feature for at in positions for feature in self.table_features[at]]
+
+    def _columns(self, positions: Sequence[int], session: Session) -> Data:
+        """Columns of the table, all of one form, as they were read."""
+        features = self._features(positions)
+        return Data(View(self.training, features, features[0].form), session)
+
+    def _warned(self, warnings: Sequence[Notice]) -> "Fitting":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def _session(self, doing: str) -> Session:
+        session = Session(self.engine, self.limits, self.spec.sample_rows)
+        if self.datasets is not None:
+            session.corpus = self._corpus
+        if (progress := self.progress) is not None:
+            done, stages, passes = len(self.steps), len(self.spec.steps or ()) + 1, 0
+            counted = self.spec.steps is not None and doing != "Reading the target"
+
+            def on_chunk(share: float) -> None:
+                # A step does not say how many passes it takes, so each gets half of what is left.
+                nonlocal passes
+                within = 1 - 0.5**passes * (1 - share / 2)
+                passes += share == 1
+                progress(min((done + within) / stages, 1.0) if counted else 0.0, doing)
+
+            session.on_chunk = on_chunk
+        return session
+
+    def _corpus(self, dataset: str, inputs: Inputs, session: Session) -> Data:
+        assert self.datasets is not None
+        table = self.datasets(dataset)
+        layout = Layout.of_table(table.inputs, {})
+        features = [layout.features[at] for at in layout.positions_of(inputs.names)]
+        training = Training(table, rows_per_chunk(row_bytes(table.inputs)), self.spec.seed)
+        # Our own engine's cache holds the training table under the same keys.
+        return Data(View(training, features, inputs.form), replace(session, engine=LocalEngine(0)))
+
+
+@contextmanager
+def _calculating() -> Iterator[None]:
+    with single_threaded(), np.errstate(all="ignore"):
+        yield
+
+
+def _withheld(table: Table, spec: FitSpec) -> dict[str, str]:
+    names = dict.fromkeys(column.name for column in table.inputs)
+    asked: list[tuple[Any, str]] = [(name, f"/ignore/{index}") for index, name in enumerate(spec.ignore)]
+    for name, pointer in [(spec.target, "/target"), *asked]:
+        if name is not None and name not in names:
+            detail = f"The table has no column {name!r}.{nearest_hint(name, names)}"
+            fault = Fault(detail=detail, pointer=pointer, column=name)
+            raise InvalidSpec(detail, code="unknown_column", errors=[fault])
+    withheld = dict.fromkeys(spec.ignore, "is listed in `ignore`")
+    if spec.target is not None:
+        withheld[spec.target] = "is the target, which is never a feature"
+    return withheld
+
+
+def _in_step(error: FeaturizerError, step: Step, index: int) -> FeaturizerError:
+    where = Fault(detail=error.detail, pointer=f"/steps/{index}", step=step.name or step.kind)
+    faults = [where | fault for fault in error.errors] or [where]
+    return type(error)(f"Step {where['step']!r}: {error.detail}", code=error.code, errors=faults)

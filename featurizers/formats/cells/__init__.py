@@ -1,0 +1,1 @@
+"""What a cell means, one at a time and by whole columns."""

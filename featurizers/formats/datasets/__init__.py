@@ -1,0 +1,1 @@
+"""Training tables: in memory, or stored in a folder."""

@@ -1,0 +1,1 @@
+"""Works out each column's type, and how its numbers and dates are written."""

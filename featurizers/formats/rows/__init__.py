@@ -1,0 +1,1 @@
+"""Rows to transform, read as a version's inputs say."""

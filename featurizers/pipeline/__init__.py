@@ -1,1 +1,0 @@
-"""Fits steps in order over named columns, and compiles them into a plan."""

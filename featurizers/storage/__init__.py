@@ -1,1 +1,0 @@
-"""A version as one safetensors file. It holds arrays and JSON, and never code."""

@@ -1,0 +1,220 @@
+"""One statistic over some features of the training rows: the unit of work that engines run."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from itertools import islice
+from typing import Any, Generic, Literal
+
+import numpy as np
+
+from ..core.blocks import Form, incomplete_rows
+from ..core.features import Feature, Register
+from ..core.notices import Report
+from ..core.table import Input, Table
+from ..plan.gather import Gather, Workspace, compile_gather
+from ..plan.operation import Operation, needed_for, without_infinities
+from ..statistics import Batch, Statistic, Summary
+from .cache import BlockCache
+from .target import Target
+
+CHUNK_BYTES = 64 << 20
+MAX_CHUNK_ROWS = 65_536
+MAX_BANKS = 128
+_GUESSED_BYTES = {"text": 2048, "vector": 1024}  # of a cell whose size the table's shape does not tell
+
+
+def row_bytes(columns: Sequence[Input]) -> int:
+    return sum(
+        8 * each.width if each.form == "dense" else _GUESSED_BYTES.get(each.type, 8) for each in columns
+    )
+
+
+def rows_per_chunk(bytes_per_row: int) -> int:
+    """A power of two, so that chunks line up with a stored dataset's row groups."""
+    return min(1 << max(CHUNK_BYTES // max(bytes_per_row, 1), 1).bit_length() - 1, MAX_CHUNK_ROWS)
+
+
+def banks_of(columns: Sequence[Input], apart: Collection[str]) -> dict[int, tuple[int, ...]]:
+    """A wide table's single numbers in runs, each under its first position. A run is read as one block.
+
+    A block for each column would cost time in the square of the width, since wider tables have more chunks.
+    """
+    alone = [
+        at
+        for at, each in enumerate(columns)
+        if each.form == "dense" and each.length is None and each.name not in apart
+    ]
+    size = -(-len(alone) // MAX_BANKS)
+    return {alone[at]: tuple(alone[at : at + size]) for at in range(0, len(alone), size)} if size > 1 else {}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training rows as they are after the steps fitted so far."""
+
+    table: Table
+    chunk_rows: int  # depends on the table's shape alone, so that every engine rounds alike
+    seed: int
+    target: Target | None = None
+    operations: tuple[Operation, ...] = ()
+    filters: tuple[Operation, ...] = ()  # those that drop training rows
+    banks: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+
+    def for_transform_of(self, table: Table, read: Collection[int]) -> "Training":
+        """Other rows, which need only the columns in `read`. There is no target, and no row is dropped."""
+        banks = {}
+        for first, bank in self.banks.items():
+            stand_in = next((at for at in bank if at in read), first)
+            banks[first] = tuple(at if at in read else stand_in for at in bank)
+        return replace(self, table=table, target=None, filters=(), banks=banks)
+
+    def chunks(self) -> list[tuple[int, int]]:
+        rows = self.table.rows
+        return [
+            (start, min(start + self.chunk_rows, rows)) for start in range(0, max(rows, 1), self.chunk_rows)
+        ]
+
+
+@dataclass(frozen=True)
+class View:
+    """Some features of some of the training rows."""
+
+    training: Training
+    features: Sequence[Feature]
+    form: Form
+    # All rows; those with a label; of those, the share for supervised steps; or the rest, for the model.
+    rows: Literal["all", "labelled", "supervised", "model"] = "all"
+    complete: bool = False  # only rows without a missing value
+    raw: bool = False  # infinities in the table's columns are left in
+
+    def batches(self, start: int, stop: int, cache: BlockCache) -> Iterator[Batch]:
+        """The chunk's rows, in pieces small enough for the widest operation on the way."""
+        step = self._piece_rows
+        for first in range(start, max(stop, start + 1), step):
+            with np.errstate(all="ignore"):
+                batch = self._batch(first, min(first + step, stop), cache)
+            yield batch
+
+    def _batch(self, start: int, stop: int, cache: BlockCache) -> Batch:
+        training, count = self.training, stop - start
+        workspace = self._workspace(start, stop, cache)
+        batch = Batch.unlabelled(self._gather(workspace, count), np.arange(start, stop))
+        chosen = np.ones(count, dtype=bool)
+        if self.rows != "all":
+            target, register = training.target, self._target_register
+            assert target is not None
+            classes, values, chosen = target.read(workspace[register], training.table.inputs[~register[0]])
+            batch = batch._replace(classes=classes, target=values)
+            if target.share_below is not None and self.rows != "labelled":
+                chosen = chosen & (
+                    target.in_share(batch.rows, classes, training.seed) == (self.rows != "model")
+                )
+        for gather, keeps in self._filters:
+            chosen = chosen & keeps(gather(workspace, count))
+        if self.complete:
+            chosen = chosen & ~incomplete_rows(batch.values)
+        return batch if chosen.all() else batch.take(np.flatnonzero(chosen))
+
+    def _workspace(self, start: int, stop: int, cache: BlockCache) -> Workspace:
+        """The registers that this view reads, from the cache or worked out from the table."""
+        workspace: Workspace = {}
+        lacking, to_run = set(self._registers), []
+        for operation in reversed(self._operations):
+            if lacking.intersection(operation.writes):
+                blocks = cache.get(operation, start, stop)
+                if blocks is None:
+                    to_run.append(operation)
+                    lacking |= operation.reads
+                else:
+                    workspace.update(blocks)
+        self._read_columns(sorted(each for each in lacking if each[0] < 0), start, stop, cache, workspace)
+        for operation in reversed(to_run):
+            operation.run(workspace, stop - start, Report())
+            cache.put(
+                operation, start, stop, {register: workspace[register] for register in operation.writes}
+            )
+        return workspace
+
+    def _read_columns(
+        self, registers: list[Register], start: int, stop: int, cache: BlockCache, workspace: Workspace
+    ) -> None:
+        table, unread = self.training.table, {}
+        for register in registers:
+            bank = self.training.banks.get(~register[0], (~register[0],))
+            # Fits that share a cache may have different banks under one register.
+            if (cached := cache.get((register, bank), start, stop)) is None:
+                unread[register] = bank
+            else:
+                workspace.update(cached)
+        inputs = table.inputs
+        names = [inputs[at].name for bank in unread.values() for at in bank]
+        blocks = iter(table.read(names, start, stop) if unread else [])
+        for register, bank in unread.items():
+            block = next(blocks) if len(bank) == 1 else np.concatenate(list(islice(blocks, len(bank))))
+            infinities = Report()
+            finite = without_infinities(block, [""] * (inputs[bank[0]].width * len(bank)), infinities)
+            workspace[register] = block if self.raw else finite
+            if not infinities.notices:  # else a raw view could not use it
+                cache.put((register, bank), start, stop, {register: finite})
+
+    @cached_property
+    def _all_features(self) -> list[Feature]:
+        return [
+            *self.features,
+            *(feature for each in self.training.filters for feature in each.inputs.features),
+        ]
+
+    @cached_property
+    def _registers(self) -> set[Register]:
+        registers = {feature.register for feature in self._all_features}
+        return registers if self.rows == "all" else registers | {self._target_register}
+
+    @cached_property
+    def _target_register(self) -> Register:
+        assert self.training.target is not None
+        inputs = self.training.table.inputs
+        index = [column.name for column in inputs].index(self.training.target.name)
+        return ~index, inputs[index].form
+
+    @cached_property
+    def _operations(self) -> list[Operation]:
+        return needed_for(self._all_features, self.training.operations)
+
+    @cached_property
+    def _piece_rows(self) -> int:
+        widths = [
+            len(self.features) * (self.form == "dense"),
+            *(each.dense_width for each in self._operations),
+        ]
+        return min(rows_per_chunk(8 * max(widths)), self.training.chunk_rows)
+
+    @cached_property
+    def _gather(self) -> Gather:
+        return compile_gather(self.features, self.form)
+
+    @cached_property
+    def _filters(self) -> list[tuple[Gather, Any]]:
+        return [
+            (
+                compile_gather(each.inputs.features, each.inputs.form),
+                each.step.training_filter(each.state, each.inputs),
+            )
+            for each in self.training.filters
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the compiled functions."""
+        return View, (self.training, self.features, self.form, self.rows, self.complete, self.raw)
+
+
+@dataclass(frozen=True)
+class Query(Generic[Summary]):
+    view: View
+    statistic: Statistic[Summary]
+
+    def summarize(self, chunk: tuple[int, int], cache: BlockCache) -> Summary:
+        with np.errstate(all="ignore"):
+            return reduce(
+                self.statistic.merge, map(self.statistic.summarize, self.view.batches(*chunk, cache))
+            )

@@ -1,0 +1,127 @@
+"""A version's stored form: what the manifest holds, and the checks on the way back in."""
+
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
+import numpy as np
+
+from ..core.limits import DEFAULT_LIMITS, Limits
+from ..core.notices import Notice
+from ..core.table import Input
+from ..errors import InvalidArtifact, require
+from ..profiles.profile import ColumnProfile
+from ..spec import FitSpec, parse_step
+from ..steps import kind_names, step_class
+from ..training.target import Target
+from .container import canonical_json, digest, pack, too_new, unpack
+from .probes import Probes, check_probes, make_probes
+from .tensors import Tensors, TensorWriter, decode
+from .version import FittedStep, Version
+
+# What decides a version's outputs. The dialect of the training file does not.
+_FINGERPRINTED_INPUT_KEYS = ("name", "type", "missing_markers", "length")
+
+
+class Loaded(NamedTuple):
+    version: Version
+    fingerprint: str
+
+
+def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
+    writer = TensorWriter()
+    steps = [
+        {
+            "step": each.step.model_dump(mode="json"),
+            "revision": each.step.revision,
+            "states": [
+                writer.encode(state, f"steps.{index}.{part}") for part, state in enumerate(each.states)
+            ],
+            "rows": each.rows,
+            "sample_size": each.sample_size,
+        }
+        for index, each in enumerate(version.steps)
+    ]
+    manifest = {
+        "spec": version.spec.model_dump(mode="json"),
+        "rows": version.rows,
+        "read_as": version.read_as,
+        "inputs": [column.model_dump(mode="json") for column in version.inputs],
+        "target": writer.encode(version.target, "target"),
+        "steps": steps,
+        "features": [feature.name for feature in version.assembly.outputs],
+        "unused_columns": version.unused_columns,
+        "warnings": version.warnings,
+        "probes": writer.encode(make_probes(version), "probes"),
+    }
+    # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
+    profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
+    data = pack(manifest, {**writer.tensors(), "profiles": profiles})
+    limits.check(
+        "max_version_bytes", len(data), "The version", "Cap the vocabulary, levels or sample of a step."
+    )
+    return data
+
+
+def load_version(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Loaded:
+    limits.check("max_version_bytes", len(data), "The version")
+    try:
+        manifest, tensors = unpack(data)
+        version = _version_of(manifest, tensors, limits)
+        names = [feature.name for feature in version.assembly.outputs]
+        require(names == manifest["features"], "the steps give the listed features")
+        check_probes(version, decode(manifest["probes"], Probes, tensors))
+        return Loaded(version, _fingerprint(manifest, tensors))
+    except InvalidArtifact:
+        raise
+    # A file can be imported, and one with a true checksum can still hold anything at all.
+    except Exception as error:
+        reason = f"{type(error).__name__}: {str(error)[:300]}"
+        raise InvalidArtifact(f"The stored version is inconsistent ({reason}). Export it again.") from error
+
+
+def _version_of(manifest: dict[str, Any], tensors: Tensors, limits: Limits) -> Version:
+    limits.check("max_steps", len(manifest["steps"]), "The number of steps")
+    steps = [_fitted_step(each, tensors) for each in manifest["steps"]]
+    inputs = [Input.model_validate(each) for each in manifest["inputs"]]
+    limits.check("max_features", sum(column.width for column in inputs), "The number of input features")
+    profiles = msgspec.msgpack.decode(tensors["profiles"].tobytes(), type=list[ColumnProfile])
+    require([each.name for each in profiles] == [each.name for each in inputs], "each input has its profile")
+    return Version(
+        spec=FitSpec.model_validate(manifest["spec"]),
+        rows=msgspec.convert(manifest["rows"], int),
+        read_as=msgspec.convert(manifest["read_as"], dict[str, Any]),
+        inputs=inputs,
+        profiles=profiles,
+        target=msgspec.convert(manifest["target"], Target | None),
+        steps=steps,
+        unused_columns=msgspec.convert(manifest["unused_columns"], list[str]),
+        warnings=msgspec.convert(manifest["warnings"], list[Notice]),
+    )
+
+
+def _fitted_step(stored: dict[str, Any], tensors: Tensors) -> FittedStep:
+    kind = stored["step"]["kind"]
+    if kind not in kind_names():
+        raise too_new(f"a step of kind {kind!r}")
+    cls = step_class(kind)
+    if stored["revision"] > cls.revision:
+        raise too_new(f"revision {stored['revision']} of {kind}")
+    if unknown := stored["step"].keys() - cls.model_fields.keys():
+        raise too_new(f"the parameter {min(unknown)!r} of {kind}")
+    require(stored["revision"] == cls.revision, f"{kind} has a known revision")
+    state_class = get_type_hints(cls.fit, localns={"Data": Any})["return"]
+    states = [decode(state, state_class, tensors) for state in stored["states"]]
+    rows, sample_size = msgspec.convert([stored["rows"], stored["sample_size"]], tuple[int, int | None])
+    return FittedStep(parse_step(stored["step"]), states, rows, sample_size)
+
+
+def _fingerprint(manifest: dict[str, Any], tensors: Tensors) -> str:
+    """Worked out from the file as it is stored, so that no later release changes it."""
+    steps = []
+    for each in manifest["steps"]:
+        ids = step_class(each["step"]["kind"]).not_in_fingerprint
+        parameters = {key: value for key, value in each["step"].items() if key not in ids}
+        steps.append([parameters, each["revision"], each["states"]])
+    inputs = [[column[key] for key in _FINGERPRINTED_INPUT_KEYS] for column in manifest["inputs"]]
+    learned = {name: tensor for name, tensor in tensors.items() if name.startswith("steps.")}
+    return digest(learned, canonical_json([inputs, steps, manifest["features"]]))

@@ -1,0 +1,87 @@
+"""A loaded version at work. `Featurizer`, the service and the command line all transform through this."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.blocks import Block, join_rows
+from ..core.limits import Limits
+from ..core.notices import Report
+from ..core.table import Frame
+from ..formats.rows.reader import OpenRows, ReadRows, RowReader
+from ..plan.plan import take_frame
+from .artifact import load_version
+from .schema import input_schema
+
+Batches = Iterator[tuple[Block, dict[str, Any]]]  # features, and the carried columns as Arrow arrays
+
+_STREAMED_CELLS = 1 << 22  # of one dense batch on its way out
+
+
+class Runtime:
+    """It always starts from the stored form, so a fresh fit and a loaded file give the same bits."""
+
+    def __init__(self, artifact: bytes, limits: Limits) -> None:
+        self.artifact = artifact
+        self.version, self.fingerprint = load_version(artifact, limits)
+        self.plan = self.version.plan
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.version.assembly.outputs]
+
+    @cached_property
+    def reader(self) -> RowReader:
+        return RowReader(self.version.inputs, self.version.read_as)
+
+    def input_schema(self) -> dict[str, Any]:
+        return input_schema(self.version)
+
+    def document(self) -> dict[str, Any]:
+        """What the version is, as plain JSON."""
+        version = self.version
+        return {
+            "fingerprint": self.fingerprint,
+            "spec": version.resolved_spec(),
+            "rows": version.rows,
+            "inputs": [column.model_dump(mode="json") for column in version.inputs],
+            "input_schema": self.input_schema(),
+            "matrix_width": version.read_as.get("width"),
+            "features": self.feature_names,
+            "unused_columns": version.unused_columns,
+            "sparse": self.plan.sparse,
+            "warnings": version.warnings,
+        }
+
+    def run(self, opened: OpenRows, report: Report) -> Block:
+        """All the rows' features at once."""
+        plan = self.plan
+        if type(opened) is ReadRows and len(opened.frames) == 1:
+            return plan.run(opened.frames[0], report)
+        if plan.sparse:
+            return join_rows([plan.run(frame, report) for frame, _ in opened.batches(report)])
+        if opened.rows is None:
+            return join_rows([plan.run(frame, report).T for frame, _ in opened.batches(report)]).T
+        out, start = np.empty((plan.width, opened.rows)), 0
+        for frame, _ in opened.batches(report):
+            plan.run(frame, report, out[:, start : start + frame.rows])
+            start += frame.rows
+        return out.T
+
+    def stream(self, opened: OpenRows, report: Report) -> Batches:
+        """The rows' features in batches of bounded size, at least one."""
+        for frame, carried in opened.batches(report):
+            yield from self.stream_frame(frame, carried, report)
+
+    def stream_frame(self, frame: Frame, carried: dict[str, Any], report: Report) -> Batches:
+        most = max(_STREAMED_CELLS // self.plan.width, 1)
+        if self.plan.sparse or frame.rows <= most:
+            yield self.plan.run(frame, report), carried
+            return
+        first_row = report.offset
+        for start in range(0, frame.rows, most):
+            report.offset, span = first_row + start, slice(start, start + most)
+            features = self.plan.run(take_frame(frame, span), report)
+            yield features, {name: column[span] for name, column in carried.items()}

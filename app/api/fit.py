@@ -6,12 +6,10 @@ from typing import Any
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from featurizers.core.limits import Limits
-from featurizers.errors import Fault, InvalidSpec
-from featurizers.formats.datasets.dataset import StoredTable
+from featurizers.errors import InvalidSpec
+from featurizers.fitting.refit import inherited_spec, refit_spec
 from featurizers.formats.options import ReadOptions
 from featurizers.spec import FitSpec, parse_spec
-from featurizers.versions.version import Version
 
 from ..base.documents import parse_document, parse_object, split_rows
 from ..base.refs import new_id
@@ -78,7 +76,7 @@ async def _receive(call: Call, request: Request, claim: Claim) -> tuple[dict[str
         upload = Upload("application/json", has_file=rows is not None)
         if rows is not None:
             if not rows.startswith((b"[", b"{")):
-                raise _invalid("/rows", '`rows` is a list of records, such as [{"age": 31}].')
+                raise InvalidSpec.at("/rows", '`rows` is a list of records, such as [{"age": 31}].')
             upload.digest = await service.compute(hashlib.sha256, rows)
             await service.compute(claim.body.write_bytes, rows)
     return written | await service.compute(_spec_of_fields, call, fields), upload
@@ -101,82 +99,26 @@ def _spec_of_fields(call: Call, fields: dict[str, str]) -> dict[str, Any]:
 async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, claim: Claim) -> NewJob:
     service, own = call.service, dict(written)
     payload: dict[str, Any] = {"name": name}
-    base, inherited = None, {}
+    base = None
     if (ref := own.pop("from", None)) is not None:
         if not isinstance(ref, str):
-            raise _invalid("/from", "`from` is a ref, such as wine@3.")
+            raise InvalidSpec.at("/from", "`from` is a ref, such as wine@3.")
         entry, loaded = await call.resolve(ref)
         call.entry = None  # the reply is about the new version
-        base, payload["base"] = (
-            loaded.runtime.version,
-            {"ref": entry.ref, "features": loaded.runtime.feature_names},
-        )
-        inherited = _inherited(base, own)
-    spec = await service.compute(parse_spec, inherited | own, service.limits)
+        base = loaded.runtime.version
+        payload["base"] = {"ref": entry.ref, "features": loaded.runtime.feature_names}
+    spec = await service.compute(parse_spec, inherited_spec(base, own) if base else own, service.limits)
     if upload.has_file:
         if own.get("dataset") is not None:
-            raise _invalid("/dataset", "Send either `dataset` or the rows themselves, not both.")
+            raise InvalidSpec.at("/dataset", "Send either `dataset` or the rows themselves, not both.")
         table, dataset_id = await store(call, claim, spec, upload.content_type), claim.id
         payload["upload"] = {"name": (upload.filename or name)[:200]}
     elif spec.dataset is None:
-        raise _invalid(
-            "/dataset", "Give the data to fit on: `dataset` (an id), `rows`, or a multipart `file`."
-        )
+        detail = "Give the data to fit on: `dataset` (an id), `rows`, or a multipart `file`."
+        raise InvalidSpec.at("/dataset", detail)
     else:
         table, dataset_id = await service.open_dataset(spec.dataset), spec.dataset
-    merged = inherited | own | {"dataset": dataset_id}
     if base is not None:
-        merged = await service.compute(refit_spec, base, own, table, service.limits) | {"dataset": dataset_id}
-    payload["spec"] = merged
-    others = [getattr(step, key) for step in spec.steps or () for key in step.not_in_fingerprint]
-    return NewJob("fit", payload, [dataset_id, *(each for each in others if isinstance(each, str))], name)
-
-
-def refit_spec(base: Version, own: dict[str, Any], table: StoredTable, limits: Limits) -> dict[str, Any]:
-    """The spec that `from` stands for on this table, with the keys of `own` over it."""
-    merged = _inherited(base, own) | own
-    return merged | _inherited_reading(base, parse_spec(merged, limits), table, own)
-
-
-def _inherited(base: Version, own: dict[str, Any]) -> dict[str, Any]:
-    """The old spec as written. What it says of columns waits until the new table's columns are known."""
-    spec = base.spec.model_dump(mode="json", exclude={"types", "missing"})
-    if own.get("target", base.spec.target) != base.spec.target:
-        spec |= dict.fromkeys(("task", "target_bins", "supervised_share"))
-    return spec
-
-
-def _inherited_reading(
-    base: Version, spec: FitSpec, table: StoredTable, own: dict[str, Any]
-) -> dict[str, Any]:
-    """The old version's input types and missing markers, for the columns that the new table has."""
-    columns, inputs = (
-        {column.name: column for column in table.inputs},
-        {each.name: each for each in base.inputs},
-    )
-    types = base.spec.types | {name: column.type for name, column in inputs.items()}
-    reading: dict[str, Any] = {
-        "types": {name: kind for name, kind in types.items() if name in columns} | spec.types
-    }
-    if "ignore" not in own:
-        reading["ignore"] = [name for name in base.spec.ignore if name in columns]
-    if "missing" not in own:
-        markers = {
-            name: sorted(
-                {
-                    *column.missing_markers,
-                    *base.spec.markers_for(name),
-                    *inputs.get(name, column).missing_markers,
-                }
-            )
-            for name, column in columns.items()
-        }
-        alike = len(set(map(tuple, markers.values()))) == 1
-        reading["missing"] = (
-            next(iter(markers.values())) if alike else {name: each for name, each in markers.items() if each}
-        )
-    return reading
-
-
-def _invalid(pointer: str, detail: str) -> InvalidSpec:
-    return InvalidSpec(detail, errors=[Fault(detail=detail, pointer=pointer)])
+        own = await service.compute(refit_spec, base, own, table, service.limits)
+    payload["spec"] = own | {"dataset": dataset_id}
+    return NewJob("fit", payload, [dataset_id, *sorted(spec.further_datasets())], name)

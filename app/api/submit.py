@@ -42,16 +42,6 @@ def once_for(request: Request, *content: Any) -> Once | None:
     return Once(digest(request.scope["call"].caller.name, key), digest(request.scope["path"], content))
 
 
-async def submit(
-    request: Request, job: jobs.NewJob, once: Once | None, location: Callable[[dict[str, Any]], str]
-) -> Response:
-    """Queue a job. Answer 202 if the client prefers, or else wait, and answer 201 or the job's problem.
-
-    `location` gives the address of a result.
-    """
-    return await answer(request, await queue(request, job, once), location)
-
-
 async def queue(
     request: Request, job: jobs.NewJob, once: Once | None, *, brought: str | None = None
 ) -> Queued:
@@ -71,6 +61,7 @@ async def queue(
 
 
 async def answer(request: Request, queued: Queued, location: Callable[[dict[str, Any]], str]) -> Response:
+    """202 if the client prefers. Else wait, and give the job's problem, or 201 and its result's `location`."""
     call: Call = request.scope["call"]
     job_id, headers = queued.job_id, REPLAYED if queued.repeated else {}
     address = {"location": f"/v1/jobs/{job_id}"}

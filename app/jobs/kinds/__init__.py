@@ -1,6 +1,6 @@
 """Each module here is a kind of job, with a function `run(job: Job, payload: dict) -> dict | Publish`.
 
-A route queues one with `api.submit.submit`. `run` works in the worker's child process, may be killed at any
+A route queues one with `api.submit.queue`. `run` works in the worker's child process, may be killed at any
 point, and may be run again. So it stores nothing itself: it returns its JSON result, or a function that stores
 rows and returns the result, in the transaction that also finishes the job.
 """

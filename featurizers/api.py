@@ -1,18 +1,13 @@
 """The library's entry points."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .core.limits import LIBRARY_LIMITS
-from .core.notices import emit
-from .core.table import Table
-from .featurizer import Featurizer
-from .formats.datasets.opening import open_training_table, table_opener
-from .spec import FitSpec, parse_spec
-from .versions.artifact import dump_version
+from .featurizer import Featurizer, fit_table
+from .formats.datasets.opening import open_training_table
+from .spec import parse_spec
 
 
 def fit(
@@ -36,21 +31,6 @@ def fit(
     spec = parse_spec({**options, "target": target, "steps": written})
     with open_training_table(table, spec) as opened:
         return fit_table(opened, spec, datasets)
-
-
-def fit_table(
-    table: Table,
-    spec: FitSpec,
-    datasets: Mapping[str, Any] | None = None,
-    progress: Callable[[float, str], None] | None = None,
-) -> Featurizer:
-    """`fit`, for a table that is read and a spec that is parsed."""
-    from .fitting.fit import fit_version  # a program that only transforms does not pay for it
-
-    with ExitStack() as stack:
-        version = fit_version(table, spec, datasets=table_opener(datasets, stack), progress=progress)
-    emit(version.warnings, stacklevel=4)
-    return load(dump_version(version, LIBRARY_LIMITS))
 
 
 def load(source: str | os.PathLike[str] | bytes) -> Featurizer:

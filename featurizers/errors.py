@@ -59,6 +59,10 @@ class InvalidSpec(FeaturizerError):
 
     code = "invalid_spec"
 
+    @classmethod
+    def at(cls, pointer: str, detail: str, code: str | None = None) -> "InvalidSpec":
+        return cls(detail, code=code, errors=[Fault(detail=detail, pointer=pointer)])
+
 
 class FitError(FeaturizerError):
     """A step cannot be fitted on this data."""

@@ -1,12 +1,18 @@
 """A fitted pipeline, as users hold it."""
 
 import os
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any, Literal
 
 from .core.files import replacing
 from .core.limits import LIBRARY_LIMITS
 from .core.notices import Notice, Report, emit
+from .core.table import Table
+from .formats.datasets.opening import open_training_table, table_opener
 from .formats.rows.reader import RowOptions
+from .spec import FitSpec
+from .versions.artifact import dump_version
 from .versions.runtime import Runtime
 
 
@@ -85,10 +91,23 @@ class Featurizer:
         None if the fit had no target.
         """
         from .fitting.training_set import whole_training_set
-        from .formats.datasets.opening import open_training_table
 
         with open_training_table(table, self._version.spec) as opened:
             return whole_training_set(self._runtime, opened)
+
+    def refit(
+        self, data: Any, *, datasets: Mapping[str, Any] | None = None, **overrides: Any
+    ) -> "Featurizer":
+        """A new version with this one's spec, column types and missing markers. `overrides` change the spec.
+
+        >>> old = fit({"x": [2, 6]}, steps=[{"kind": "min_max"}], missing=[-999])
+        >>> old.refit({"x": [0, 10, -999]}).transform([{"x": 5}]).tolist()
+        [[0.5]]
+        """
+        from .fitting.refit import open_for_fit
+
+        with open_for_fit(data, overrides, self._version) as (table, spec):
+            return fit_table(table, spec, datasets)
 
     def drift(
         self,
@@ -135,3 +154,18 @@ class Featurizer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Featurizer, (self._runtime.artifact,)
+
+
+def fit_table(
+    table: Table,
+    spec: FitSpec,
+    datasets: Mapping[str, Any] | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> Featurizer:
+    """`fit`, for a table that is read and a spec that is parsed."""
+    from .fitting.fit import fit_version  # a program that only transforms does not pay for it
+
+    with ExitStack() as stack:
+        version = fit_version(table, spec, datasets=table_opener(datasets, stack), progress=progress)
+    emit(version.warnings, stacklevel=4)
+    return Featurizer(dump_version(version, LIBRARY_LIMITS))

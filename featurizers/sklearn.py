@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from .api import fit_table
 from .core.blocks import Block
 from .core.limits import LIBRARY_LIMITS
 from .core.table import Table
 from .errors import FitError, InvalidData, InvalidSpec, nearest_hint
+from .featurizer import fit_table
 from .formats.cells.values import clean
 from .formats.datasets.in_memory import read_table
 from .spec import parse_spec, with_names

@@ -61,6 +61,10 @@ class FitSpec(ReadOptions):
                 raise ValueError(f"`{option}` needs a `target`.")
         return self
 
+    def further_datasets(self) -> set[str]:
+        """The datasets that steps name, such as `idf_dataset`."""
+        return {getattr(step, key) for step in self.steps or () for key in step.not_in_fingerprint} - {None}
+
 
 def parse_spec(written: Any, limits: Limits = DEFAULT_LIMITS) -> FitSpec:
     """Validate a spec. Each fault comes with a pointer into it."""
@@ -81,7 +85,7 @@ def with_names(steps: Sequence[Step]) -> list[Step]:
     for index, step in enumerate(steps):
         if step.name in taken:
             detail = f"Two steps are named {step.name!r}. Give each a `name` of its own."
-            raise InvalidSpec(detail, errors=[Fault(detail=detail, pointer=f"/steps/{index}/name")])
+            raise InvalidSpec.at(f"/steps/{index}/name", detail)
         if step.name is not None:
             taken.add(step.name)
     named = []
@@ -95,6 +99,10 @@ def with_names(steps: Sequence[Step]) -> list[Step]:
     return named
 
 
+def pointer_to(*keys: str | int) -> str:
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
+
+
 def _fault(written: Any, error: Any) -> Fault:
     path, value = [], written
     # A location also names the members of unions, which are no part of the document.
@@ -106,7 +114,7 @@ def _fault(written: Any, error: Any) -> Fault:
         elif error["type"] != "missing" or key != error["loc"][-1]:
             continue
         path.append(key)
-    pointer = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in path)
+    pointer = pointer_to(*path)
     step = written["steps"][path[1]] if path[:1] == ["steps"] and len(path) > 1 else None
     kind = step.get("kind") if isinstance(step, Mapping) else None
     known = isinstance(kind, str) and kind in kind_names()

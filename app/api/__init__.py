@@ -9,7 +9,7 @@
         return json_document(await call.service.compute(describe, loaded.runtime, body))
 
 The gateway has checked the key before any route runs; each route names the scope that it needs. Raise `Problem`
-or let the library's errors through. `read_model` reads a small JSON body, and `submit` runs a job.
+or let the library's errors through. `read_model` reads a small JSON body, and `submit.py` runs a job.
 """
 
 from typing import Annotated, Any, TypeVar

@@ -6,15 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from featurizers.errors import FeaturizerError
-from featurizers.evaluation.spec import (
-    EvaluationRequest,
-    corpora_named,
-    in_candidate,
-    parse_evaluation,
-    refusal,
-    validated,
-)
+from featurizers.errors import FeaturizerError, InvalidSpec
+from featurizers.evaluation.spec import EvaluationRequest, in_candidate, parse_evaluation, validated
+from featurizers.fitting.refit import refit_spec
 
 from ..base.documents import split_rows
 from ..db import evaluations
@@ -24,9 +18,8 @@ from ..http.bodies import read_body
 from ..http.replies import json_document
 from ..state.service import Call
 from . import READ, WRITE, Paged, ThisCall, openapi
-from .fit import refit_spec
 from .models import ACCEPTED, Fault, Notice, Page
-from .submit import once_for, submit
+from .submit import answer, once_for, queue
 
 router = APIRouter(prefix="/v1/evaluations", tags=["Evaluations"])
 
@@ -140,9 +133,10 @@ async def evaluate(call: ThisCall, request: Request) -> Response:
     written, records = await service.compute(split_rows, body or b"{}", service.settings)
     rows = None if records is None else records.decode(errors="replace")
     once, job = once_for(request, written, rows), NewJob("evaluation", {})
-    if await service.database.read(earlier_result, once) is None:  # else `submit` finds the first job
+    if await service.database.read(earlier_result, once) is None:  # else `queue` finds the first job
         job = await _job(call, written, rows)
-    return await submit(request, job, once, lambda evaluation: f"{router.prefix}/{evaluation['id']}")
+    queued = await queue(request, job, once)
+    return await answer(request, queued, lambda evaluation: f"{router.prefix}/{evaluation['id']}")
 
 
 @router.get("", dependencies=[READ], response_model=Page[EvaluationSummary])
@@ -161,16 +155,16 @@ async def _job(call: Call, written: dict[str, Any], rows: str | None) -> NewJob:
     service = call.service
     new = await service.compute(validated, NewEvaluation, written)
     if (new.dataset is None) == (rows is None):
-        raise refusal("/dataset", "Give the data to evaluate on: either `dataset` (an id) or `rows`.")
+        raise InvalidSpec.at("/dataset", "Give the data to evaluate on: either `dataset` (an id) or `rows`.")
     if rows is not None and not rows.startswith(("[", "{")):
-        raise refusal("/rows", '`rows` is a list of records, such as [{"age": 31}].')
+        raise InvalidSpec.at("/rows", '`rows` is a list of records, such as [{"age": 31}].')
     asked = {key: value for key, value in written.items() if key not in ("rows", *_SOURCES)}
     if "candidates" in asked:
         asked["candidates"] = {name: await _written_out(call, name, new) for name in new.candidates}
     has_test = new.test_dataset is not None
     spec = await service.compute(lambda: parse_evaluation(asked, service.limits, has_test=has_test))
     sources = {key: getattr(new, key) for key in _SOURCES}
-    datasets = {*sources.values(), *(each for one in spec.candidates.values() for each in corpora_named(one))}
+    datasets = set(sources.values()).union(*(each.further_datasets() for each in spec.candidates.values()))
     payload = {"sources": sources, "rows": rows, "request": asked}
     return NewJob("evaluation", payload, sorted(datasets - {None}))
 
@@ -182,7 +176,8 @@ async def _written_out(call: Call, name: str, new: NewEvaluation) -> Any:
     own = {"target": new.target, **candidate}
     try:
         if not isinstance(ref := own.pop("from"), str) or new.dataset is None:
-            raise refusal("/from", "`from` is a ref, such as wine@3, and needs `dataset` in place of `rows`.")
+            detail = "`from` is a ref, such as wine@3, and needs `dataset` in place of `rows`."
+            raise InvalidSpec.at("/from", detail)
         _, loaded = await call.resolve(ref)
         call.entry = None  # the reply is not about that version
         table = await call.service.open_dataset(new.dataset)

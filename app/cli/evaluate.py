@@ -8,15 +8,19 @@ import typer
 
 import featurizers
 from featurizers.errors import InvalidSpec
+from featurizers.formats.options import ReadOptions
 
 from . import sources
 from .display import friendly, print_items, print_json, print_warnings, progress_bar, say
+from .flags import with_reading
 
 _MEASURES = {"classification": ["accuracy", "macro_f1"], "regression": ["rmse", "mae", "r2"]}
 
 
 @friendly
+@with_reading(types=True)
 def evaluate(
+    reading: ReadOptions,
     context: typer.Context,
     data: sources.Data,
     target: sources.Target = None,
@@ -41,24 +45,11 @@ def evaluate(
     as_json: sources.AsJson = False,
     url: sources.Url = None,
     api_key: sources.ApiKey = None,
-    types: sources.Types = None,
-    missing: sources.Missing = None,
-    delimiter: sources.Delimiter = None,
-    decimal: sources.Decimal = None,
-    encoding: sources.Encoding = None,
-    header_row: sources.HeaderRow = None,
-    date_order: sources.DateOrder = None,
-    sheet: sources.Sheet = None,
 ) -> None:
     """Cross-validate pipelines: here, or on the server if --url is given."""
     flags = {"target": target, "models": sources.comma_list(model), "ignore": sources.comma_list(ignore)}
     request = sources.merged_spec(
-        _request(spec or []),
-        sources.read_options(context),
-        **flags,
-        folds=folds,
-        seed=seed,
-        group_by=group_by,
+        _request(spec or []), reading, **flags, folds=folds, seed=seed, group_by=group_by
     )
     if request.get("target") is None:
         raise InvalidSpec("Name the label column with --target.")

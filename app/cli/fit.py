@@ -5,18 +5,22 @@ from typing import Annotated, Any
 
 import typer
 
-from featurizers.api import fit_table
+from featurizers import load
 from featurizers.core.files import replacing
 from featurizers.errors import InvalidSpec
-from featurizers.formats.datasets.opening import open_training_table
-from featurizers.spec import parse_spec
+from featurizers.featurizer import fit_table
+from featurizers.fitting.refit import open_for_fit
+from featurizers.formats.options import ReadOptions
 
 from . import sources
 from .display import friendly, print_json, print_warnings, progress_bar, say
+from .flags import with_reading
 
 
 @friendly
+@with_reading(types=True)
 def fit(
+    reading: ReadOptions,
     context: typer.Context,
     data: sources.Data,
     name: Annotated[
@@ -32,7 +36,7 @@ def fit(
         typer.Option("--spec", "-s", help="YAML or JSON. Left out, steps are chosen from the data."),
     ] = None,
     refit: Annotated[
-        str | None, typer.Option("--from", help="A ref on the server whose spec to fit again.")
+        str | None, typer.Option("--from", help="A ref, or without --name a file, whose spec to fit again.")
     ] = None,
     ignore: sources.Ignore = None,
     seed: sources.Seed = None,
@@ -41,23 +45,14 @@ def fit(
     as_json: sources.AsJson = False,
     url: sources.Url = None,
     api_key: sources.ApiKey = None,
-    types: sources.Types = None,
-    missing: sources.Missing = None,
-    delimiter: sources.Delimiter = None,
-    decimal: sources.Decimal = None,
-    encoding: sources.Encoding = None,
-    header_row: sources.HeaderRow = None,
-    date_order: sources.DateOrder = None,
-    sheet: sources.Sheet = None,
 ) -> None:
     """Fit a pipeline: on the server with --name, or here with --output."""
     flags = {"target": target, "ignore": sources.comma_list(ignore), "seed": seed, "from": refit}
-    written = sources.merged_spec(
-        sources.read_spec(spec), sources.read_options(context), **flags, description=description
-    )
-    if name is None and (output is None or "from" in written or sources.was_typed(context, "url")):
+    written = sources.merged_spec(sources.read_spec(spec), reading, **flags, description=description)
+    from_server = "from" in written and not sources.is_file(str(written["from"]))
+    if name is None and (output is None or from_server or sources.was_typed(context, "url")):
         raise InvalidSpec(
-            "Give --name to fit on a server, as --url and --from need, or just --output to fit here."
+            "Give --name to fit on a server, as --url and --from REF need, or just --output to fit here."
         )
     if name is not None and table:
         raise InvalidSpec("--table is for a fit without --name. On a server, a step names a dataset's id.")
@@ -72,10 +67,8 @@ def fit(
             document, label = remote.document, remote.ref
         else:
             assert output is not None
-            document, label = (
-                _fit_here(path, written, sources.named_tables(table), output, progress),
-                str(output),
-            )
+            document = _fit_here(path, written, sources.named_tables(table), output, progress)
+            label = str(output)
     print_warnings(document["warnings"])
     if as_json:
         return print_json(document)
@@ -88,10 +81,10 @@ def fit(
 def _fit_here(
     path: Path, written: dict[str, Any], tables: dict[str, Path], output: Path, progress: Any
 ) -> dict[str, Any]:
-    spec = parse_spec(written)
+    base = load(str(written.pop("from")))._version if "from" in written else None
     with (
         replacing(output) as file,
-        open_training_table(path, spec, lambda share: progress(share, "Reading")) as table,
+        open_for_fit(path, written, base, lambda share: progress(share, "Reading")) as (table, spec),
     ):
         featurizer = fit_table(table, spec, tables, progress)
         file.write(featurizer.to_bytes())

@@ -6,11 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from featurizers.core.limits import LIBRARY_LIMITS
+from featurizers.formats.options import ReadOptions
 from featurizers.formats.rows.reader import RowOptions
 
 from ..base.figures import counted, figure, figures_apart, percent
 from . import sources
 from .display import friendly, print_json, print_table, print_warnings, say
+from .flags import with_reading
 
 FOUND = 3  # 1 is a failure, and 2 a wrong use of the command
 _SHOWN_LINES = 50
@@ -43,8 +45,9 @@ def diff(
 
 
 @friendly
+@with_reading(types=False)
 def drift(
-    context: typer.Context,
+    reading: ReadOptions,
     version: sources.VersionSource,
     data: sources.Data,
     check: Annotated[bool, typer.Option("--check", help=f"Exit with {FOUND} if any column drifted.")] = False,
@@ -53,19 +56,12 @@ def drift(
     invalid: sources.Invalid = "error",
     url: sources.Url = None,
     api_key: sources.ApiKey = None,
-    missing: sources.Missing = None,
-    delimiter: sources.Delimiter = None,
-    decimal: sources.Decimal = None,
-    encoding: sources.Encoding = None,
-    header_row: sources.HeaderRow = None,
-    date_order: sources.DateOrder = None,
-    sheet: sources.Sheet = None,
 ) -> None:
     """Compare data of any size with a version's training data. The data stays on this machine."""
     from featurizers.compare.drift import find_drift
 
     runtime, head = sources.load_runtime(version, url, api_key)
-    options = RowOptions(absent, invalid, read=sources.read_options(context))
+    options = RowOptions(absent, invalid, read=reading)
     with sources.data_path(data) as path:
         report = find_drift(runtime.version, runtime.reader.open(path, options, LIBRARY_LIMITS))
     if as_json:

@@ -26,10 +26,6 @@ def _server_option(*names: str, envvar: str, help: str) -> Any:
     return typer.Option(*names, envvar=envvar, help=help, rich_help_panel="Server")
 
 
-def _reading_option(help: str) -> Any:
-    return typer.Option(help=help, rich_help_panel="Reading the data (detected if left out)")
-
-
 Url = Annotated[
     str | None,
     _server_option("--url", envvar="FEATURIZERS_URL", help="The service. Left out: http://localhost:8000."),
@@ -55,20 +51,6 @@ Tables = Annotated[
 Policy = Literal["error", "missing"]
 Absent = Annotated[Policy, typer.Option(help="What a column that the data lacks is.")]
 Invalid = Annotated[Policy, typer.Option(help="What a cell that cannot be read is.")]
-
-Types = Annotated[str | None, _reading_option("Column types, as in zip:category,age:number.")]
-Missing = Annotated[str | None, _reading_option("More spellings of a missing value, as in -999,n.d.")]
-Delimiter = Annotated[str | None, _reading_option("The character between cells, or tab.")]
-Decimal = Annotated[str | None, _reading_option("The decimal mark: a point or a comma.")]
-Encoding = Annotated[str | None, _reading_option("The text's encoding, such as cp1250.")]
-HeaderRow = Annotated[str | None, _reading_option("The line of the column names, from 1; 0 for none.")]
-DateOrder = Annotated[str | None, _reading_option("How to read 01/02/2025: dmy, mdy or ymd.")]
-Sheet = Annotated[str | None, _reading_option("The workbook's sheet.")]
-
-
-def read_options(context: typer.Context) -> ReadOptions:
-    """From whichever of the reading options the command has."""
-    return ReadOptions.from_strings(context.params)
 
 
 def was_typed(context: typer.Context, parameter: str) -> bool:

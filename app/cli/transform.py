@@ -12,12 +12,14 @@ from featurizers.core.files import replacing
 from featurizers.core.limits import LIBRARY_LIMITS
 from featurizers.core.notices import Report
 from featurizers.errors import InvalidSpec
+from featurizers.formats.options import ReadOptions
 from featurizers.formats.rows.reader import OpenRows, RowOptions
 from featurizers.formats.writers import Names, Piece, write_arrow, write_csv, write_json, write_parquet
 from featurizers.versions.runtime import Batches
 
 from . import sources
 from .display import friendly, print_warnings, progress_bar
+from .flags import with_reading
 
 Format = Literal["csv", "json", "parquet", "arrow"]
 _FORMAT_OF_SUFFIX: dict[str, Format] = {
@@ -32,8 +34,9 @@ _STREAMED = LIBRARY_LIMITS.model_copy(update={"max_reply_cells": 1 << 62})
 
 
 @friendly
+@with_reading(types=False)
 def transform(
-    context: typer.Context,
+    reading: ReadOptions,
     version: sources.VersionSource,
     data: sources.Data,
     output: Annotated[
@@ -51,13 +54,6 @@ def transform(
     invalid: sources.Invalid = "error",
     url: sources.Url = None,
     api_key: sources.ApiKey = None,
-    missing: sources.Missing = None,
-    delimiter: sources.Delimiter = None,
-    decimal: sources.Decimal = None,
-    encoding: sources.Encoding = None,
-    header_row: sources.HeaderRow = None,
-    date_order: sources.DateOrder = None,
-    sheet: sources.Sheet = None,
 ) -> None:
     """Write the features of data of any size. A ref is downloaded, so the data stays on this machine."""
     format = "json" if as_json else format or _format_of(output)
@@ -68,9 +64,7 @@ def transform(
     elif format in ("parquet", "arrow") and sys.stdout.isatty():
         raise InvalidSpec(f"{format.title()} is binary. Give --output, or a pipe.")
     runtime, head = sources.load_runtime(version, url, api_key)
-    options = RowOptions(
-        absent, invalid, tuple(dict.fromkeys(sources.comma_list(carry))), sources.read_options(context)
-    )
+    options = RowOptions(absent, invalid, tuple(dict.fromkeys(sources.comma_list(carry))), reading)
     names, report = Names(runtime.feature_names), Report()
     names = names.safe if safe_names else names
     with (

@@ -23,7 +23,7 @@ from .measures import classification_measures, regression_measures, root_mean_sq
 from .models import Logistic, Model, Ridge
 from .parallel import run_folds
 from .prediction import Prediction
-from .spec import EvaluationSpec, corpora_named, refusal
+from .spec import EvaluationSpec
 from .splits import Labels, Split, make_splits, read_labels, read_levels
 from .tables import SeparateTestSet
 
@@ -129,7 +129,7 @@ def _check_size(target: Target, predictions: int, limits: Limits) -> None:
             f"The target {target.name!r} has {len(target.labels):,} classes, and an evaluation takes at most "
             f"{MAX_CLASSES:,}. Merge the rare ones or, if it holds numbers, set `task` to regression."
         )
-        raise refusal("/target", detail, "limit_exceeded")
+        raise InvalidSpec.at("/target", detail, "limit_exceeded")
     what = "The number of scores (rows times classes times candidates times models)"
     advice = "Compare fewer at a time."
     limits.check("max_evaluation_cells", predictions * max(len(target.labels), 1), what, advice)
@@ -158,7 +158,7 @@ def _open_for_candidates(
     failures: dict[str, Failure] = {}
     for name, candidate in spec.candidates.items():
         try:
-            for dataset in corpora_named(candidate) - corpora.keys():
+            for dataset in candidate.further_datasets() - corpora.keys():
                 if datasets is None:
                     raise InvalidSpec(f"The dataset {dataset!r} was not given. Pass it in `datasets`.")
                 corpora[dataset] = datasets(dataset)

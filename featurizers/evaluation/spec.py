@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..errors import Fault, FeaturizerError, InvalidSpec, nearest_hint
 from ..formats.options import ColumnName, ReadOptions
-from ..spec import FitSpec, parse_spec
+from ..spec import FitSpec, parse_spec, pointer_to
 from ..training.target import Task
 from .models import MODELS, Model
 
@@ -60,31 +60,19 @@ def parse_evaluation(
     """Check all that can be checked without the data. Each fault comes with a pointer into the request."""
     request = validated(EvaluationRequest, written)
     if request.group_by == request.target:
-        raise refusal(
+        raise InvalidSpec.at(
             "/group_by", "The target cannot be `group_by`: no fold would know the classes it tests."
         )
     if request.group_by is not None and has_test:
         advice = "Remove it, and list the column in `ignore`."
-        raise refusal("/group_by", f"`group_by` shapes folds, and with a test set there are none. {advice}")
+        raise InvalidSpec.at(
+            "/group_by", f"`group_by` shapes folds, and with a test set there are none. {advice}"
+        )
     candidates = {name: _candidate(name, each, request, limits) for name, each in request.candidates.items()}
     tasks = {request.task, *(each.task for each in candidates.values())} - {None}
     if len(tasks) > 1:
-        raise refusal("/task", "The candidates must share one `task`. Set it once, beside `target`.")
+        raise InvalidSpec.at("/task", "The candidates must share one `task`. Set it once, beside `target`.")
     return EvaluationSpec(request, candidates, _models(request.models or []), next(iter(tasks), None))
-
-
-def corpora_named(candidate: FitSpec) -> set[str]:
-    """The further datasets that a candidate's steps read, such as `idf_dataset`."""
-    named = {getattr(step, key) for step in candidate.steps or () for key in step.not_in_fingerprint}
-    return named - {None}
-
-
-def refusal(pointer: str, detail: str, code: str | None = None) -> InvalidSpec:
-    return InvalidSpec(detail, code=code, errors=[Fault(detail=detail, pointer=pointer)])
-
-
-def pointer_to(*keys: str | int) -> str:
-    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
 
 
 def in_candidate(name: str, error: FeaturizerError) -> FeaturizerError:
@@ -109,7 +97,7 @@ def validated(cls: type[Parsed], written: Any, *at: str | int) -> Parsed:
         elif path in (["candidates"], ["models"]):
             path = list(first["loc"][:2])
         pointer = pointer_to(*at, *path)
-        raise refusal(pointer, f"{pointer or 'The request'}: {message}") from None
+        raise InvalidSpec.at(pointer, f"{pointer or 'The request'}: {message}") from None
 
 
 def _candidate(
@@ -118,7 +106,9 @@ def _candidate(
     given = {"steps": written} if isinstance(written, list) else written
     try:
         if given.get("target") not in (None, request.target):
-            raise refusal("/target", f"Its `target` is not the evaluation's, {request.target!r}. Remove it.")
+            raise InvalidSpec.at(
+                "/target", f"Its `target` is not the evaluation's, {request.target!r}. Remove it."
+            )
         spec = parse_spec({"seed": request.seed, **given, "target": request.target}, limits)
     except FeaturizerError as error:
         raise in_candidate(name, error) from None
@@ -133,10 +123,12 @@ def _models(written: Sequence[str | Mapping[str, Any]]) -> list[Model]:
         kind, pointer = str(given.get("kind", "")), pointer_to("models", index)
         if kind not in MODELS:
             hint = nearest_hint(kind, MODELS) or f" The kinds are: {', '.join(MODELS)}."
-            raise refusal(pointer, f"There is no model of kind {kind!r}.{hint}")
+            raise InvalidSpec.at(pointer, f"There is no model of kind {kind!r}.{hint}")
         model = validated(MODELS[kind], given, "models", index)
         if model.name in models:
-            raise refusal(pointer, f"Two models are named {model.name!r}. Give each a `name` of its own.")
+            raise InvalidSpec.at(
+                pointer, f"Two models are named {model.name!r}. Give each a `name` of its own."
+            )
         name, number = model.name or kind, 1
         while name in models:
             number += 1

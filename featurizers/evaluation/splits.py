@@ -11,9 +11,9 @@ from ..core.blocks import Floats, Ints, Strings
 from ..core.labels import numbers_as_strings
 from ..core.notices import Notice, notice
 from ..core.table import Input, Table
-from ..errors import InvalidData, nearest_hint
+from ..errors import InvalidData, InvalidSpec, nearest_hint
 from ..training.target import Target
-from .spec import EvaluationRequest, refusal
+from .spec import EvaluationRequest
 
 
 class Labels(NamedTuple):
@@ -77,7 +77,9 @@ def make_splits(
             splitter(folds, shuffle=True, random_state=request.seed).split(labels.rows, labels.known, given)
         )
     if not all(len(held) for _, held in parts):
-        raise refusal("/folds", f"The {unit} do not fill {folds} folds. Set `folds` lower.", "too_few_rows")
+        raise InvalidSpec.at(
+            "/folds", f"The {unit} do not fill {folds} folds. Set `folds` lower.", "too_few_rows"
+        )
     held_out = [labels.rows[held] for _, held in parts]
     return [Split(np.flatnonzero(~np.isin(groups, groups[rows])), rows) for rows in held_out]
 
@@ -87,16 +89,16 @@ def _check_folds(folds: int, most: int, what: str) -> None:
         raise InvalidData(f"{what} is {most}, and cross-validation needs 2 or more.", code="too_few_rows")
     if folds > most:
         detail = f"{what} is {most}, too few for {folds} folds. Set `folds` to {most} or less."
-        raise refusal("/folds", detail, "too_few_rows")
+        raise InvalidSpec.at("/folds", detail, "too_few_rows")
 
 
 def _groups(table: Table, name: str, notices: list[Notice]) -> Ints:
     names = [column.name for column in table.inputs]
     if name not in names:
         detail = f"The table has no column {name!r}.{nearest_hint(name, names)}"
-        raise refusal("/group_by", detail, "unknown_column")
+        raise InvalidSpec.at("/group_by", detail, "unknown_column")
     if _column(table, name).type == "vector":
-        raise refusal("/group_by", f"{name!r} is a vector. `group_by` takes a category or a number.")
+        raise InvalidSpec.at("/group_by", f"{name!r} is a vector. `group_by` takes a category or a number.")
     levels = read_levels(table, name)
     numbers: dict[str | int, int] = {}
     if missing := levels.count(None):

@@ -137,9 +137,9 @@ def _read_vectors(column: Column, reader: CellReader) -> tuple[Block, Invalid | 
         rows, length = column.shape
         column = Vectors(column.toarray().astype(np.float64).ravel(), np.arange(rows + 1) * length)
     if not isinstance(column, Vectors):
-        pieces, codes, invalid = _read_cells(column, reader.vector, np.empty(0))
-        lengths = np.array([len(piece) for piece in pieces], dtype=np.int64)
-        column = Vectors.of_lengths(np.concatenate([np.empty(0), *pieces]), lengths)
+        lists, codes, invalid = _read_cells(column, reader.vector, np.empty(0))
+        lengths = np.array(list(map(len, lists)), dtype=np.int64)
+        column = Vectors.of_lengths(np.concatenate([np.empty(0), *lists]), lengths)
         column = column if codes is None else column.take(codes)
     column = Vectors(_without_marked(column.values, reader), column.offsets)
     if spec.length is None:

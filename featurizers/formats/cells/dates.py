@@ -25,8 +25,8 @@ _YEAR = r"(?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _TIME, re.ASCII)
     for form in (
-        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d{1,2})(?P=mark)(?P<day>\d{1,2})",
-        rf"(?P<first>\d{{1,2}})(?P<mark>[-/.]) ?(?P<middle>\d{{1,2}})(?P=mark) ?{_YEAR}",
+        r"(?P<year>\d{4})(?P<separator>[-/.])(?P<month>\d{1,2})(?P=separator)(?P<day>\d{1,2})",
+        rf"(?P<first>\d{{1,2}})(?P<separator>[-/.]) ?(?P<middle>\d{{1,2}})(?P=separator) ?{_YEAR}",
         rf"{_WEEKDAY}{_DAY}\.?[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
         rf"{_WEEKDAY}{_MONTH}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
     )
@@ -58,7 +58,7 @@ def parse_date(text: str, year_first: bool = False) -> Date | None:
                 for order, day in _calendar_days(parts, year_first).items()
                 if (instant := _instant(*day, parts)) is not None
             }
-            return Date(readings, parts["mark"] if "first" in parts else "") if readings else None
+            return Date(readings, parts["separator"] if "first" in parts else "") if readings else None
     try:
         return Date({"": seconds_of(datetime.fromisoformat(text))}) if _ISO_START.match(text) else None
     except ValueError:
@@ -71,10 +71,10 @@ def _calendar_days(parts: dict[str, Any], year_first: bool) -> dict[str, tuple[s
         month = parts["month"]
         return {"": (year, int(month) if month.isdigit() else _MONTHS.get(month, 0), int(parts["day"]))}
     first, middle = parts["first"], parts["middle"]
-    if parts["mark"] == "." and len(year) == 2 and len(first + middle) < 4:
+    if parts["separator"] == "." and len(year) == 2 and len(first + middle) < 4:
         return {}  # 1.2.10 is a version number
     days = {"dmy": (year, int(middle), int(first)), "mdy": (year, int(first), int(middle))}
-    if len(year) == len(first) == 2 and (year_first or parts["mark"] == "-"):
+    if len(year) == len(first) == 2 and (year_first or parts["separator"] == "-"):
         days["ymd"] = (first, int(middle), int(year))
     return days
 

@@ -21,10 +21,10 @@ _POINT_CURRENCIES = frozenset("$£¥￥₹₩")  # after these, the comma of 1,2
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 
 
-def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
+def _digits_pattern(decimal: str, group: str) -> re.Pattern[str]:
     thousands = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ ']\d{{3}})+)"
     lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}" if group == "," else thousands
-    return re.compile(rf"(?:\d+|{thousands}|{lakhs})(?:[{mark}]\d+)?|[{mark}]\d+")
+    return re.compile(rf"(?:\d+|{thousands}|{lakhs})(?:[{decimal}]\d+)?|[{decimal}]\d+")
 
 
 _STYLES = [

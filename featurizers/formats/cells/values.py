@@ -59,8 +59,8 @@ def clean(text: str) -> str:
         text.encode()
     except UnicodeEncodeError:  # half of a surrogate pair, which nothing downstream could store
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    # NFC is quadratic in a run of combining marks, so long runs go in pieces.
-    return "".join([unicodedata.normalize("NFC", piece) for piece in _LONG_RUN.split(text)])
+    # NFC is quadratic in a run of combining marks, so long runs are split.
+    return "".join([unicodedata.normalize("NFC", part) for part in _LONG_RUN.split(text)])
 
 
 def shown(value: Any) -> str:
@@ -112,7 +112,7 @@ def parse_vector(text: str) -> list[float | None] | None:
 class CellReader:
     """Reads the cells of one column.
 
-    `decimal` is the file's mark; with None, only numbers that have one reading pass. `date_order` is the
+    `decimal` is the file's decimal mark; with None, only numbers that have one reading pass. `date_order` is the
     caller's and comes before the column's own. `seen_order`, what the other dates show, comes after it.
     """
 

@@ -27,11 +27,6 @@ _LISTED_LEVELS = 10
 _SHOWN_CHARACTERS = 200
 
 
-def packed_positions(inputs: Sequence[Input]) -> list[int]:
-    scalars = [position for position, column in enumerate(inputs) if column.type in SCALARS]
-    return scalars if len(scalars) > _WIDE else []
-
-
 def to_arrow(column: Input, block: Block) -> Any:
     if column.type in SCALARS:
         return pa.array(block[0])
@@ -69,8 +64,8 @@ class TableWriter:
         self._path, self._inputs = path, inputs
         self._writer: Any = None
         self.groups: list[int] = []
-        self.packed = packed_positions(inputs)
         self._scalars = [position for position, column in enumerate(inputs) if column.type in SCALARS]
+        self.packed = self._scalars if len(self._scalars) > _WIDE else []
         self._others = [position for position, column in enumerate(inputs) if column.type not in SCALARS]
         self._missing = np.zeros(len(inputs), dtype=np.int64)
         self._low, self._high = np.full((2, len(self._scalars)), np.nan)

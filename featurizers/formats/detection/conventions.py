@@ -12,7 +12,7 @@ from .inference import Survey, own_order
 
 
 class DecimalMarks:
-    """The file's own evidence comes first, then the training file's mark if the delimiter is the same."""
+    """The file's own evidence comes first, then the training file's decimal mark if the delimiter is the same."""
 
     def __init__(self, source: Source, positions: Sequence[int]) -> None:
         self._source, self._positions = source, positions
@@ -21,19 +21,19 @@ class DecimalMarks:
         usual = self._trained == "." or (self._trained is None and delimiter != ";")
         self._expects_point = usual and not source.shows_commas
         given = source.context.options.decimal
-        self._marks: dict[int, str | None] | None = dict.fromkeys(positions, given) if given else None
+        self._decimals: dict[int, str | None] | None = dict.fromkeys(positions, given) if given else None
         if source.context.keeps_every_row and (given == "." or (given is None and self._expects_point)):
             inputs, carry = source.context.inputs or (), source.context.carry
             source.plain_numbers = [inputs[at].name for at in positions if inputs[at].name not in carry]
 
     def for_batch(self, columns: Mapping[int, Column], offset: int) -> Mapping[int, str | None]:
-        """The mark for each input's position; those left out have a point."""
-        if self._marks is None:
+        """The decimal mark for each input's position; those left out have a point."""
+        if self._decimals is None:
             numbers = (columns[at] for at in self._positions if at in columns)
             if all(isinstance(each, Typed) or self._is_plain(each) for each in numbers):
                 return {}
-            self._marks = self._survey(offset)
-        return self._marks
+            self._decimals = self._survey(offset)
+        return self._decimals
 
     def _is_plain(self, column: Column) -> bool:
         return self._expects_point and isinstance(column, Text) and column.with_point is not None
@@ -46,16 +46,16 @@ class DecimalMarks:
         by_name = dict(zip(survey.names, survey.evidence, strict=True))
         sent = match_names([column.name for column in inputs], by_name)
         declared = {name: column.type for name, column in zip(sent, inputs, strict=True)}
-        marks: set[str] = set()
+        decimals: set[str] = set()
         for rows, raws in source.batches(survey.names, batch_rows(len(survey.names))):
             survey.add(map(prepare, raws), rows)
             guessed = zip(survey.names, survey.types(), strict=True)
-            if marks := survey.marks([declared.get(name, kind) for name, kind in guessed]):
+            if decimals := survey.decimals([declared.get(name, kind) for name, kind in guessed]):
                 break
         chosen = {}
         for at in self._positions:
             evidence = by_name.get(sent[at] or "") or Evidence()
-            chosen[at] = survey.decimal(evidence, marks, self._trained)
+            chosen[at] = survey.decimal(evidence, decimals, self._trained)
             if chosen[at] != "." and evidence.first.get("point?", offset) < offset:
                 raise InvalidData(
                     f"Column {inputs[at].name!r} starts with numbers such as 1.234, but the file has decimal "

@@ -96,7 +96,7 @@ class Evidence:
         else:
             self._add_distinct(column)
 
-    def _add_plain_numbers(self, column: Text, values: Floats, mark: str, trait: str) -> None:
+    def _add_plain_numbers(self, column: Text, values: Floats, decimal: str, trait: str) -> None:
         """Count a column of plain numbers at once, and look at the few cells that tell more."""
         filled = _filled(values)
         self.counts["number"] += filled
@@ -110,10 +110,10 @@ class Evidence:
             telling.append(np.flatnonzero(np.abs(values) >= numbers.EXACT_INTEGERS))
         if trait not in self.first:
             self._note_traits(column, range(min(len(column), 2)))
-        if trait not in self.first and pc.any(pc.match_substring(column.strings, mark)).as_py():
+        if trait not in self.first and pc.any(pc.match_substring(column.strings, decimal)).as_py():
             ambiguous = matches(column.bare, _AMBIGUOUS)
-            marked = matches(column.bare, f"[{mark}]")
-            telling += [np.flatnonzero(ambiguous), np.flatnonzero(marked & ~ambiguous)]
+            has_decimal = matches(column.bare, f"[{decimal}]")
+            telling += [np.flatnonzero(ambiguous), np.flatnonzero(has_decimal & ~ambiguous)]
         for rows in telling:
             self._note_traits(column, rows)
 

@@ -15,7 +15,7 @@ from ..sources.base import Source
 from .evidence import MOST_WORDS, Evidence
 
 _TYPED: tuple[ColumnType, ...] = ("number", "datetime", "vector", "boolean")
-_MARKS = {"point": ".", "comma": ","}
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 class Reading(NamedTuple):
@@ -52,27 +52,31 @@ class Survey:
         declared = {**dict.fromkeys(self.source.categorical, "category"), **self.options.types}
         return [declared.get(name) or _type_of(each) for name, each in zip(self.names, self.evidence)]  # type: ignore[misc]  # noqa: B905
 
-    def marks(self, types: Sequence[ColumnType]) -> set[str]:
+    def decimals(self, types: Sequence[ColumnType]) -> set[str]:
         """The decimal marks that the number columns show beyond doubt."""
         numeric = (each for each, kind in zip(self.evidence, types, strict=True) if kind == "number")
-        return {mark for each in numeric if (mark := own_mark(each))}
+        return {decimal for each in numeric if (decimal := own_decimal(each))}
 
-    def decimal(self, evidence: Evidence, marks: set[str], trained: str | None = None) -> str | None:
+    def decimal(self, evidence: Evidence, decimals: set[str], trained: str | None = None) -> str | None:
         """A column's decimal mark: as given, as its cells show, as the file shows, or as in training."""
         if not self.source.has_locale:
             return "."
-        shown = self.options.decimal or own_mark(evidence) or (min(marks) if len(marks) == 1 else trained)
+        shown = (
+            self.options.decimal
+            or own_decimal(evidence)
+            or (min(decimals) if len(decimals) == 1 else trained)
+        )
         if shown is not None:
             return shown
         # 1.234 is an everyday number, except in a file with semicolons or with decimal commas elsewhere.
         doubtful = "comma?" in evidence.first or (
-            "point?" in evidence.first and (bool(marks) or self.source.read_as.get("delimiter") == ";")
+            "point?" in evidence.first and (bool(decimals) or self.source.read_as.get("delimiter") == ";")
         )
         return None if doubtful else "."
 
     def readings(self) -> list[Reading]:
         types = self.types()
-        marks = self.marks(types)
+        decimals = self.decimals(types)
         dated = (each for each, kind in zip(self.evidence, types, strict=True) if kind == "datetime")
         orders = {order for each in dated if (order := own_order(each))}
         readings = []
@@ -88,15 +92,15 @@ class Survey:
                 how["words"] = _words(evidence)
             elif kind == "vector" and len(lengths := evidence.lengths - {0}) == 1:
                 how.update(length=min(lengths), sparse=evidence.sparse)
-            decimal = self.decimal(evidence, marks) if kind == "number" else "."
+            decimal = self.decimal(evidence, decimals) if kind == "number" else "."
             readings.append(Reading(Input(name=name, type=kind, **how), decimal))
         return readings
 
 
-def own_mark(evidence: Evidence) -> str | None:
+def own_decimal(evidence: Evidence) -> str | None:
     """The decimal mark of the column's first number that fits only one."""
-    shown = [(evidence.first[trait], mark) for trait, mark in _MARKS.items() if trait in evidence.first]
-    return min(shown)[1] if shown else None
+    shown = evidence.first.keys() & _DECIMAL_MARKS
+    return _DECIMAL_MARKS[min(shown, key=evidence.first.__getitem__)] if shown else None
 
 
 def own_order(evidence: Evidence) -> str | None:
@@ -196,10 +200,10 @@ class Conversion:
             if column.type == "category":
                 warnings += _category_warnings(column.name, evidence, column.name in options.types)
         read_as = dict(source.read_as)
-        marks = self.survey.marks([column.type for column in self.inputs])
+        decimals = self.survey.decimals([column.type for column in self.inputs])
         if source.has_locale:
-            read_as["decimal"] = options.decimal or self._file_mark(marks)
-            if len(marks) > 1 and not options.decimal:
+            read_as["decimal"] = options.decimal or self._file_decimal(decimals)
+            if len(decimals) > 1 and not options.decimal:
                 detail = "Some columns have decimal points and others decimal commas; each is read its way."
                 warnings.append(notice("mixed_decimal_marks", f"{detail} Set `decimal` to allow only one."))
         for field, key in (("unit", "units"), ("date_order", "date_orders")):
@@ -207,9 +211,9 @@ class Conversion:
                 read_as[key] = chosen
         return read_as, [*self.doubts.values(), *warnings]
 
-    def _file_mark(self, marks: set[str]) -> str | None:
-        if marks:
-            return min(marks) if len(marks) == 1 else None
+    def _file_decimal(self, decimals: set[str]) -> str | None:
+        if decimals:
+            return min(decimals) if len(decimals) == 1 else None
         pairs = zip(self.readings, self.survey.evidence, strict=True)
         return "." if any(how.decimal and "point?" in each.first for how, each in pairs) else None
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import accumulate
 from operator import call, iadd
 from typing import Any
 
@@ -100,7 +99,7 @@ class FastRecords:
             decoded, skipped = self._decode_skipping(body), True
         records = decoded if type(decoded) is list else decoded.rows
         if skipped:  # the decoder has looked at neither the depth nor the encoding of what it passed over
-            # One more for `rows`, which a piece of a long body has lost.
+            # One more for `rows`, which a chunk of a long body has lost.
             if body.count(b"{") + body.count(b"[") - len(records) + 1 >= limits.max_json_depth:
                 return None
             body.decode()
@@ -140,7 +139,7 @@ class FastRecords:
                 dense.append(np.array([_of_length(each, column.length) for each in cells.to_list()]).T)
             else:
                 lists = cells.to_list()
-                vectors.append(Vectors(np.concatenate(lists), np.array([0, *accumulate(map(len, lists))])))
+                vectors.append(Vectors.of_lengths(np.concatenate(lists), np.array(list(map(len, lists)))))
         return Frame(
             numbers.shape[1], np.concatenate(dense).take(self._dense_order, axis=0), strings, vectors, []
         )

@@ -111,8 +111,8 @@ class OpenRows:
             from ..detection.conventions import DecimalMarks
 
             locale = DecimalMarks(source, reader.numbers)
-        offset = 0
-        for rows, raws in self._at_least_one(source.batches(names, self._batch_rows), len(names)):
+        offset, batches = 0, source.batches(names, self._batch_rows)
+        for rows, raws in chain(iter([next(batches, None) or Batch(0, [()] * len(names))]), batches):
             report.offset = offset
             if Absent in set(map(type, raws)):
                 raws = [self._present(raw, at, names[at], report) for at, raw in enumerate(raws)]
@@ -121,11 +121,6 @@ class OpenRows:
             offset += rows
         for warning in source.warnings:
             report.note(warning)
-
-    @staticmethod
-    def _at_least_one(batches: Iterator[Batch], width: int) -> Iterator[Batch]:
-        yield next(batches, None) or Batch(0, [()] * width)
-        yield from batches
 
     def _present(self, raw: Raw | Absent, position: int, name: str, report: Report) -> Raw:
         if not isinstance(raw, Absent):
@@ -150,11 +145,11 @@ class OpenRows:
         reader = self._reader
         blocks = self._plain_numbers(raws, rows)
         columns = {at: prepare(raw) for at, raw in enumerate(raws) if at not in blocks}
-        marks = locale.for_batch(columns, report.offset) if locale else {}
+        decimals = locale.for_batch(columns, report.offset) if locale else {}
         for at, column in columns.items():
             cells = self._cell_readers[at]
-            if marks.get(at, ".") != ".":
-                cells = CellReader(cells.column, marks[at], cells.date_order, cells.markers)
+            if decimals.get(at, ".") != ".":
+                cells = CellReader(cells.column, decimals[at], cells.date_order, cells.markers)
             blocks[at] = self._read(column, cells, rows, report)
         return Frame.of_columns(reader.inputs, [blocks[at] for at in range(len(raws))], rows)
 

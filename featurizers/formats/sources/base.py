@@ -43,7 +43,7 @@ class Context(NamedTuple):
         self.limits.check(self.byte_limit, size, what, "Send it in parts.")
 
     def check_document(self, size: int, what: str = "A JSON document or workbook") -> None:
-        """For formats that are parsed in one piece."""
+        """For formats that are parsed all at once."""
         limit = "max_document_bytes" if self.byte_limit == "max_upload_bytes" else self.byte_limit
         self.limits.check(limit, size, what, "Send CSV, JSON Lines or Parquet, which are streamed.")
 
@@ -107,7 +107,7 @@ class Source(ABC):
         if len(batches) == 1:
             return batches[0]
         columns = zip(*(batch.columns for batch in batches), strict=True)
-        joined = [_join(pieces) for pieces in columns] if batches else [[] for _ in self.names]
+        joined = [_join(chunks) for chunks in columns] if batches else [[] for _ in self.names]
         return Batch(sum(batch.rows for batch in batches), joined)
 
 
@@ -125,13 +125,13 @@ class Tabular(Source):
         return list(self._positions)
 
     @abstractmethod
-    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+    def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         """The columns at these positions, in batches of any size, though `size` rows would suit."""
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         found = match_names(names, self._positions)
         positions = list(dict.fromkeys(self._positions[name] for name in found if name is not None))
-        for rows, columns in self.pieces(positions, size):
+        for rows, columns in self.read_columns(positions, size):
             by_position = dict(zip(positions, columns, strict=True))
             for start in range(0, rows, size):
                 count = min(size, rows - start)
@@ -197,12 +197,12 @@ def match_names(wanted: Sequence[str], sent: Collection[str]) -> list[str | None
     return found
 
 
-def _join(pieces: Iterable[Raw]) -> Raw:
+def _join(chunks: Iterable[Raw]) -> Raw:
     import pyarrow as pa
 
-    pieces = list(pieces)
-    if isinstance(pieces[0], list | tuple):
-        return list(chain.from_iterable(pieces))
-    if len({piece.type for piece in pieces}) > 1:
-        return [cell for piece in pieces for cell in piece.to_pylist()]
-    return pa.chunked_array(pieces)
+    chunks = list(chunks)
+    if isinstance(chunks[0], list | tuple):
+        return list(chain.from_iterable(chunks))
+    if len({chunk.type for chunk in chunks}) > 1:
+        return [cell for chunk in chunks for cell in chunk.to_pylist()]
+    return pa.chunked_array(chunks)

@@ -1,6 +1,7 @@
 """Parquet and Arrow. Both can unpack to far more than their size, so sizes are checked before decoding."""
 
 import struct
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,11 +34,11 @@ class _Columnar(Tabular):
             header, self.categorical = arrow_header(self._schema)
         super().__init__(context, {"format": self.format}, header)
 
-    def _read_schema(self, file: Any) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def _read_schema(self, file: Any) -> Any: ...
 
-    def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]:
-        raise NotImplementedError
+    @abstractmethod
+    def _read_batches(self, file: Any, positions: Sequence[int], size: int) -> Iterator[Batch]: ...
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -53,7 +54,7 @@ class _Columnar(Tabular):
                 )
                 raise unreadable(detail) from None
 
-    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+    def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         decoded = 0
         with self._open() as file:
             for rows, columns in self._read_batches(file, positions, size):
@@ -123,7 +124,8 @@ class ParquetSource(_Columnar):
             leaf
             for leaf, path in enumerate(paths)
             if any(
-                path[:end] in names for end in (None, *(at for at, mark in enumerate(path) if mark == "."))
+                path[:end] in names
+                for end in (None, *(at for at, letter in enumerate(path) if letter == "."))
             )
         ]
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
@@ -152,7 +154,7 @@ class ArrowSource(_Columnar):
         return opener(file, options=pa.ipc.IpcReadOptions(use_threads=False))
 
     def _bodies(self, file: Any) -> Iterator[Any]:
-        """The bytes of each batch that is compressed. Arrow would unpack it in one piece, however large."""
+        """The bytes of each batch that is compressed. Arrow would unpack it all at once, however large."""
         file.seek(8 if self._is_file else 0)
         if self._is_file and file.read(4) != b"\xff" * 4:  # not laid out as a stream: look at all of it
             yield from Content(self._data, self.context).chunks(8 * MIB)

@@ -65,7 +65,7 @@ class Content:
         return next(self.chunks(size), b"")
 
     def check_document(self) -> None:
-        """Refuse what is too large to be parsed in one piece, before any of it is held."""
+        """Refuse what is too large to be parsed all at once, before any of it is held."""
         size = 0
         for length in map(len, self.chunks(MIB)) if self.gzipped else [self.size]:
             size += length
@@ -78,7 +78,7 @@ class TextContent:
     def __init__(self, content: Content) -> None:
         self.content, self.context = content, content.context
         self.warnings: list[Notice] = []
-        self._known = _marked_encoding(content.head(1024), self.context.options.encoding)
+        self._known = _declared_encoding(content.head(1024), self.context.options.encoding)
         self.encoding = self._known or "utf-8"
 
     def chunks(self, size: int) -> Iterator[bytes]:
@@ -165,13 +165,13 @@ def _line_breaks(chunk: bytes) -> int:
     return chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n")
 
 
-def _marked_encoding(head: bytes, given: str | None) -> str | None:
-    for mark, encoding in _BOMS.items():
-        if head.startswith(mark):
+def _declared_encoding(head: bytes, given: str | None) -> str | None:
+    for bom, encoding in _BOMS.items():
+        if head.startswith(bom):
             return encoding
     if given is not None:
         return codecs.lookup(given).name
-    # UTF-16 without a mark: delimiters and digits leave a zero in every other byte.
+    # UTF-16 without a byte-order mark: delimiters and digits leave a zero in every other byte.
     even, odd = head[::2].count(0), head[1::2].count(0)
     if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 10:
         return "utf-16-le" if odd > even else "utf-16-be"

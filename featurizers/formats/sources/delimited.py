@@ -54,7 +54,7 @@ class Delimited(Tabular):
         """Whether a blank row between two others is a row of missing values."""
         return self.context.keeps_every_row or len(self._positions) == 1
 
-    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+    def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         at_transform = self.context.keeps_every_row
         started, waiting, dropped = False, 0, 0
         for columns in self._blocks():

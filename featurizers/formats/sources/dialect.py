@@ -10,7 +10,7 @@ from ...core.limits import MIB
 from ..cells.numbers import parse_number
 from .base import Context
 from .content import TextContent, unreadable
-from .header import SAMPLE_ROWS, Header, Row, find_header, has_titles, is_filled, named_inputs
+from .header import SAMPLE_ROWS, Header, Row, find_header, first_of_table, is_filled, named_inputs
 
 _CANDIDATES = "\t;|,"  # a tie goes to the earlier: commas are common inside cells
 _SAMPLE_BYTES = 1 << 15
@@ -40,10 +40,12 @@ class Dialect(NamedTuple):
 
 @cache
 def _cell_patterns(delimiter: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    mark = re.escape(delimiter)
+    escaped = re.escape(delimiter)
     padding = "" if delimiter == " " else " *+"
-    quoted = rf'{padding}"(?P<text>[^"]*+(?:""[^"]*+)*+)(?P<closed>"{padding})?(?P<ends>(?![^{mark}\r\n]))?'
-    return re.compile(quoted), re.compile(rf"[^{mark}\r\n]*+")
+    quoted = (
+        rf'{padding}"(?P<text>[^"]*+(?:""[^"]*+)*+)(?P<closed>"{padding})?(?P<ends>(?![^{escaped}\r\n]))?'
+    )
+    return re.compile(quoted), re.compile(rf"[^{escaped}\r\n]*+")
 
 
 def split_rows(text: str, delimiter: str, most: int, position: int = 0, line: int = 1) -> Iterator[Row]:
@@ -156,17 +158,17 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     if given is not None:
         return head.sample(given, wanted)
     trained = context.trained.get("delimiter") or ""
-    candidates = [mark for mark in dict.fromkeys(_CANDIDATES + trained) if mark in head.text]
+    candidates = [each for each in dict.fromkeys(_CANDIDATES + trained) if each in head.text]
     if context.inputs and context.options.header_row is None:
-        for mark in candidates:
-            first = head.sample(mark, 1).rows
+        for each in candidates:
+            first = head.sample(each, 1).rows
             if (
                 first
                 and len(first[0].cells) > 1
                 and named_inputs(first[0].cells, context) == len(context.inputs)
             ):
-                return head.sample(mark, 4)
-    samples = [head.sample(mark, wanted) for mark in candidates]
+                return head.sample(each, 4)
+    samples = [head.sample(each, wanted) for each in candidates]
     if context.options.header_row:
         line = context.options.header_row
         samples = [each._replace(rows=[row for row in each.rows if row.line >= line]) for each in samples]
@@ -176,13 +178,13 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     if len(best.rows[0].cells) > 1:
         return best
     # The first line is a title, or the header of a single column whose cells hold this character.
-    lone = head.sample(next((mark for mark in ",;\t" if mark not in candidates), "\x1f"), wanted)
+    lone = head.sample(next((each for each in ",;\t" if each not in candidates), "\x1f"), wanted)
     split = [best.delimiter.join(row.cells).strip() for row in best.rows if len(row.cells) > 1]
     if best.delimiter == "," and all(map(parse_number, split)):
         return lone
     named = bool(context.inputs) and named_inputs(best.rows[0].cells, context) == len(context.inputs or ())
     spaced = all(cell.startswith(" ") for row in best.rows for cell in row.cells[1:2])
-    if best.delimiter != "," and (named or best.fit <= 1 / 3 or (spaced and not has_titles(best.rows))):
+    if best.delimiter != "," and (named or best.fit <= 1 / 3 or (spaced and not first_of_table(best.rows))):
         return head.sample(",", wanted)
     return best
 

@@ -76,7 +76,7 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
                 break
         if most:
             return _header_at(rows, best)
-    index = _first_of_table(rows)
+    index = first_of_table(rows)
     if _is_data(rows[index], rows[index + 1 :]):
         line = rows[index].line
         raise _no_header(
@@ -105,11 +105,7 @@ def _extent(rows: Sequence[Row]) -> int:
     return 1 + max((max(_filled(row), default=0) for row in rows), default=0)
 
 
-def has_titles(rows: Sequence[Row]) -> bool:
-    return _first_of_table(rows) > 0
-
-
-def _first_of_table(rows: Sequence[Row]) -> int:
+def first_of_table(rows: Sequence[Row]) -> int:
     """Rows are taken for titles only on good grounds, since a row of data would become the header."""
     for index, (above, row, below) in enumerate(zip(rows[:10], rows[1:], rows[2:], strict=False), 1):
         first = str(above.cells[0]).strip()

@@ -1,7 +1,10 @@
 """Cuts a long JSON array between its rows. A parser holds the interpreter until it is done, and so would a server.
 
 A cut is a guess, since the same characters can stand in a string or a nested list. It is proved by what follows:
-a piece that starts between two rows and parses as whole rows also ends between two.
+a chunk that starts between two rows and parses as whole rows also ends between two.
+
+msgspec.Raw can find the rows too, in no more time overall, but it scans the whole body in one call. On 24 MB of
+records that stops every other request for 36 to 51 ms of CPU time, against 9 ms here: four times as long or more.
 """
 
 import re
@@ -18,7 +21,7 @@ _CLOSING_BYTES = 64
 
 
 def _commas(text: bytes) -> list[int]:
-    """The places of commas that look like those between rows, a piece apart."""
+    """The places of commas that look like those between rows, a chunk apart."""
     commas: list[int] = []
     for start in range(CHUNK_BYTES, len(text) - CHUNK_BYTES, CHUNK_BYTES):
         matches = (each.search(text, start, start + CHUNK_BYTES) for each in _BETWEEN_ROWS)
@@ -27,8 +30,8 @@ def _commas(text: bytes) -> list[int]:
     return commas
 
 
-def _lists_between(text: bytes, marks: list[int]) -> Iterator[bytes]:
-    return (b"[%b]" % text[before + 1 : end] for before, end in pairwise(marks))
+def _lists_between(text: bytes, cuts: list[int]) -> Iterator[bytes]:
+    return (b"[%b]" % text[before + 1 : end] for before, end in pairwise(cuts))
 
 
 def record_lists(text: bytes) -> Iterator[bytes]:
@@ -46,11 +49,11 @@ def loads_in_chunks(text: bytes, loads: Callable[[bytes], Any]) -> Any:
     commas = _commas(text)
     if len(commas) < 2:
         return loads(text)
-    marker = secrets.token_hex(16)  # stands for the pieces in what is left around them
+    marker = secrets.token_hex(16)  # stands for the chunks in what is left around them
     try:
         document = loads(b'%b,"%b"%b' % (text[: commas[0]], marker.encode(), text[commas[-1] :]))
         rows = _list_with(marker, document)
-        middle = [row for piece in _lists_between(text, commas) for row in loads(piece)]
+        middle = [row for chunk in _lists_between(text, commas) for row in loads(chunk)]
     except (ValueError, LookupError):
         return loads(text)
     at = rows.index(marker)

@@ -8,12 +8,11 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import orjson
 
 from ...core.limits import MIB, Limits
 from ...errors import InvalidData
 from ..cells.values import shown
-from .base import BATCH_ROWS, Context, DatasetReference, Source
+from .base import Context, DatasetReference, Source
 from .content import TextContent, unreadable
 from .json_chunks import loads_in_chunks
 from .memory import open_list, open_mapping, open_rows
@@ -36,9 +35,9 @@ def check_depth(text: bytes, limits: Limits) -> None:
         return
     depth = quotes = 0
     for start in range(0, len(structure), MIB):
-        marks = np.frombuffer(structure[start : start + MIB], np.uint8)
-        seen = quotes + np.cumsum(marks == ord('"'))
-        depths = depth + np.cumsum(_STEPS[marks] * (seen % 2 == 0))
+        symbols = np.frombuffer(structure[start : start + MIB], np.uint8)
+        seen = quotes + np.cumsum(symbols == ord('"'))
+        depths = depth + np.cumsum(_STEPS[symbols] * (seen % 2 == 0))
         limits.check("max_json_depth", int(depths.max()), "The nesting of the JSON")
         depth, quotes = depths[-1], seen[-1]
 
@@ -59,23 +58,10 @@ def open_json_body(body: bytes, context: Context) -> Source | None:
     context.check_bytes(len(body), "The input")
     _check_document(body, context)
     try:
-        source = _open_document(loads_in_chunks(body, orjson.loads), len(body), context)
-    except orjson.JSONDecodeError:
+        document = loads_in_chunks(body, msgspec.json.decode)  # orjson would round codes beyond 64 bits
+    except ValueError:
         return None
-    return None if _lost_digits(source) else source
-
-
-def _lost_digits(source: Source) -> bool:
-    """orjson rounds integers beyond 64 bits, which matters where they are codes."""
-    inputs = source.context.inputs or ()
-    names = [*(each.name for each in inputs if each.form == "strings"), *source.context.carry]
-    return bool(names) and any(
-        isinstance(cells, list | tuple)
-        and float in set(map(type, cells))
-        and any(type(cell) is float and abs(cell) >= 2**63 for cell in cells)
-        for batch in source.batches(names, BATCH_ROWS)
-        for cells in batch.columns
-    )
+    return _open_document(document, len(body), context)
 
 
 def open_json(text: TextContent) -> Source:
@@ -145,7 +131,7 @@ def _read_lines(text: TextContent) -> Iterator[list[Any]]:
             if line.strip():
                 try:
                     yield decode(line)
-                except (msgspec.DecodeError, ValueError):
+                except ValueError:
                     yield _parse(line.rstrip(), False, position)
 
     chunks = text.chunks(4 * MIB)
@@ -244,8 +230,8 @@ def _open_indexed(document: dict[str, Any], context: Context, read_as: dict[str,
 def _check_row_sizes(rows: Sequence[Any], size: int, limits: Limits) -> None:
     for position, row in enumerate(rows if size > limits.max_row_bytes else ()):
         try:
-            length = len(orjson.dumps(row))
-        except TypeError:  # a long integer
+            length = len(msgspec.json.encode(row))
+        except UnicodeError:  # half of a surrogate pair
             length = len(json.dumps(row))
         if length > limits.max_row_bytes:
             limits.check("max_row_bytes", length, f"Row {position}")

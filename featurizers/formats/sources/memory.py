@@ -1,6 +1,6 @@
 """Tables that are Python objects: records, columns, data frames and matrices."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Columns(Tabular):
         self.rows = rows
         self._column = column
 
-    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+    def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         yield Batch(self.rows, [self._column(position) for position in positions])
 
 
@@ -45,9 +45,7 @@ def open_object(data: Any, context: Context) -> Source:
     if library == "pandas" and hasattr(data, "columns"):
         source = Columns(context, read_as, list(data.columns), len(data), lambda at: _raw(data.iloc[:, at]))
         if context.inputs is None:
-            source.categorical = [
-                clean(str(name)) for name, kind in data.dtypes.items() if kind == "category"
-            ]
+            source.categorical = _categorical(data.dtypes.items())
         return source
     if library == "polars" and hasattr(data, "columns"):
         return _open_arrow((data.collect() if hasattr(data, "collect") else data).to_arrow(), context)
@@ -101,10 +99,12 @@ def open_mapping(data: Mapping[Any, Any], context: Context, read_as: dict[str, A
         if length != lengths[0]:
             raise InvalidData(f"Column {shown(name)} has {length} rows, but the first has {lengths[0]}.")
     source = Columns(context, read_as, list(data), max(lengths, default=0), columns.__getitem__)
-    source.categorical = [
-        clean(str(name)) for name, column in data.items() if str(getattr(column, "dtype", "")) == "category"
-    ]
+    source.categorical = _categorical((name, getattr(column, "dtype", "")) for name, column in data.items())
     return source
+
+
+def _categorical(dtypes: Iterable[tuple[Any, Any]]) -> list[str]:
+    return [clean(str(name)) for name, dtype in dtypes if str(dtype) == "category"]
 
 
 def _is_column(value: Any) -> bool:

@@ -3,17 +3,16 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...core.limits import MIB
 from ...core.notices import notice
-from ...errors import InvalidData, InvalidSpec, nearest_hint
-from .base import Context, Source
+from ...errors import FeaturizerError, InvalidData, InvalidSpec, nearest_hint
+from .base import Context, Source, transposed
 from .content import unreadable
 from .files import unsupported
 from .header import (
@@ -43,25 +42,12 @@ def open_workbook(data: bytes, context: Context) -> Source:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name, grid, others = _choose_sheet(book, context)
     except BaseException as error:
-        damage = (
-            CalamineError,
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            RuntimeError,
-            OverflowError,
-        )
         # A panic in calamine arrives as a BaseException that has no importable class.
-        if isinstance(error, damage) or type(error).__name__ in (
-            "PanicException",
-            "ValueError",
-            "UnicodeDecodeError",
+        if isinstance(error, FeaturizerError | MemoryError) or not (
+            isinstance(error, Exception) or type(error).__name__ == "PanicException"
         ):
-            raise unreadable(
-                f"The workbook is damaged ({str(error)[:200]}). Save it again as xlsx."
-            ) from None
-        raise
+            raise
+        raise unreadable(f"The workbook is damaged ({str(error)[:200]}). Save it again as xlsx.") from None
     given = context.options.header_row
     # Without a header, only all the rows tell how many columns there are.
     sample = list(islice(_filled_rows(grid), None if given == 0 else SAMPLE_ROWS + (given or 0)))
@@ -78,7 +64,7 @@ def open_workbook(data: bytes, context: Context) -> Source:
         rows = rows[kept[0] : kept[-1] + 1]
     else:
         rows = [rows[position] for position in kept]
-    columns = list(zip(*rows, strict=True)) or [()] * len(header.names)
+    columns = transposed(rows, len(grid[0]))
     for position in range(header.start, len(header.names)):
         for value in filter(is_filled, () if header.names[position] else columns[position]):
             raise unnamed_values(position, value, header.line)

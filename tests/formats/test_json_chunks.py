@@ -1,4 +1,4 @@
-"""A document that is parsed in pieces equals the one that is parsed whole."""
+"""A document that is parsed in chunks equals the one that is parsed whole."""
 
 import json
 

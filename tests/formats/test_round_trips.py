@@ -117,7 +117,7 @@ def test_clean_arrow_floats_are_not_copied():
 def test_records_are_read_without_pandas_or_pyarrow():
     program = """
 import sys
-from featurizers.formats.rows import Input, Report, RowReader
+from featurizers.formats.rows.reader import Input, Report, RowReader
 types = {"a": "number", "b": "category", "c": "datetime", "d": "boolean", "e": "vector"}
 reader = RowReader([Input(name=name, type=kind) for name, kind in types.items()], {})
 for source in ([{"A": "$3", "b": 1, "c": "5 Mar 2025", "d": "yes", "e": [1]}], b'{"columns": [], "data": []}'):

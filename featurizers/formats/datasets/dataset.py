@@ -205,7 +205,7 @@ class _TypedRows(Tabular):
         super().__init__(context, table.read_as, [column.name for column in table.inputs])
         self._table, self.rows = table, table.rows
 
-    def pieces(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
+    def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         table = self._table
         inputs = [table.inputs[position] for position in positions]
         for start in range(0, table.rows, size):

@@ -17,12 +17,12 @@ from ..base.figures import figure
 Chart = dict[str, Any]
 
 GRAYS = 6
-MOST_MARKS = 60
+MOST_CUT_POINTS = 60
 _LEVELS = 12
 _WRITTEN_CELLS = 12  # a matrix with more rows has no room for its figures
 
 
-def training_chart(profile: ColumnProfile, kind: ColumnType, marks: Sequence[float]) -> Chart | None:
+def training_chart(profile: ColumnProfile, kind: ColumnType, cut_points: Sequence[float]) -> Chart | None:
     summary = profile.summary(_LEVELS)
     if profile.levels:
         rest = profile.counted - sum(summary["counts"])
@@ -30,11 +30,11 @@ def training_chart(profile: ColumnProfile, kind: ColumnType, marks: Sequence[flo
     if "histogram" not in summary:
         return None
     edges = summary["histogram"]["edges"]
-    # A far mark would squeeze the bars, and a dense comb of them would hide the bars.
+    # A far cut point would squeeze the bars, and a dense comb of them would hide the bars.
     reach = edges[-1] - edges[0]
-    near = [at for at in marks if edges[0] - reach <= at <= edges[-1] + reach]
+    near = [at for at in cut_points if edges[0] - reach <= at <= edges[-1] + reach]
     counts = {"training": summary["histogram"]["counts"]}
-    return _histogram(edges, counts, kind, near if len(near) <= MOST_MARKS else [])
+    return _histogram(edges, counts, kind, near if len(near) <= MOST_CUT_POINTS else [])
 
 
 def drift_chart(column: Mapping[str, Any]) -> Chart | None:
@@ -92,14 +92,20 @@ def _heatmap(columns: Sequence[str], rows: Sequence[str], values: Any, shades: A
     }
 
 
-def _histogram(edges: Any, counts: Mapping[str, Any], kind: ColumnType, marks: Sequence[float]) -> Chart:
+def _histogram(edges: Any, counts: Mapping[str, Any], kind: ColumnType, cut_points: Sequence[float]) -> Chart:
     if kind == "boolean":
         first_true = bisect_right(edges, 0.5)
         return _bars(
             ["false", "true"], {n: [sum(c[:first_true]), sum(c[first_true:])] for n, c in counts.items()}
         )
     is_date = kind == "datetime"
-    return {"kind": "histogram", "edges": edges, "series": _series(counts), "marks": marks, "dates": is_date}
+    return {
+        "kind": "histogram",
+        "edges": edges,
+        "series": _series(counts),
+        "cutPoints": cut_points,
+        "dates": is_date,
+    }
 
 
 def _level_bars(levels: Sequence[str], counts: Mapping[str, Sequence[int]]) -> Chart:

@@ -39,25 +39,25 @@ async def version_page(ref: str, call: ThisCall, request: Request) -> Response:
     service, query = call.service, request.query_params
     if "@" not in ref:
         return await featurizer_page(call, check_name(ref), query)
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     return await service.compute(
         render,
         "version.html",
-        entry=entry,
-        aliases=service.catalog.shelf(entry.name).aliases,
+        stored=stored,
+        aliases=service.catalog.shelf(stored.name).aliases,
         keyed=call.caller is not ANYONE,
-        **await service.compute(version_view, entry.id, loaded.runtime, query),
+        **await service.compute(version_view, stored.id, loaded.runtime, query),
     )
 
 
 @router.get("/featurizers/{ref}/heatmap")
 async def training_heatmap_part(ref: str, call: ThisCall, feature: str = "") -> Response:
     """The page asks for this once it is up, since reading the dataset can take a while."""
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     service, runtime, spec = call.service, loaded.runtime, loaded.runtime.version.spec
     options = RowOptions(carry=() if spec.target is None else (spec.target,))
     try:
-        table = await service.open_dataset(entry.dataset or "", spec)
+        table = await service.open_dataset(stored.dataset or "", spec)
     except Problem:  # it was deleted, or the version was imported
         return render("heatmap.html")
     rows = await service.compute(runtime.reader.open, table, options, service.limits)
@@ -76,19 +76,19 @@ async def heatmap_part(ref: str, call: ThisCall, request: Request, feature: str 
 @router.get("/featurizers/{ref}/diff")
 async def diff_page(ref: str, call: ThisCall, request: Request, against: str = "") -> Response:
     """Without `against`: the version before or, for the first, the one after."""
-    entry, loaded = await call.resolve(ref)
-    numbers = sorted(call.service.catalog.shelf(entry.name).versions.keys() - {entry.number}, reverse=True)
+    stored, loaded = await call.resolve(ref)
+    numbers = sorted(call.service.catalog.shelf(stored.name).versions.keys() - {stored.number}, reverse=True)
     if not against and not numbers:
-        return render("diff.html", entry=entry)
-    nearest = next((number for number in numbers if number < entry.number), min(numbers, default=0))
-    other, other_loaded = await call.resolve(against or f"{entry.name}@{nearest}")
-    sides = [(other, other_loaded.runtime), (entry, loaded.runtime)]
+        return render("diff.html", stored=stored)
+    nearest = next((number for number in numbers if number < stored.number), min(numbers, default=0))
+    other, other_loaded = await call.resolve(against or f"{stored.name}@{nearest}")
+    sides = [(other, other_loaded.runtime), (stored, loaded.runtime)]
     return await call.service.compute(_diff, sides, numbers, request.query_params)
 
 
 def _diff(sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping[str, str]) -> Response:
-    (other, before), (entry, after) = sides
-    diff = recent((other.id, entry.id), lambda: diff_versions(before, after))
+    (other, before), (stored, after) = sides
+    diff = recent((other.id, stored.id), lambda: diff_versions(before, after))
     outputs = [(kind, name) for key, kind in _KINDS_OF_DIFFERENCE.items() for name in diff["outputs"][key]]
 
     def changes(key: str, learned: bool) -> Listing:
@@ -97,7 +97,7 @@ def _diff(sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping
 
     return render(
         "diff.html",
-        entry=entry,
+        stored=stored,
         other=other,
         numbers=numbers,
         sides=sides,
@@ -110,7 +110,7 @@ def _diff(sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping
 
 @router.get("/featurizers/{ref}/drift")
 async def drift_page(ref: str, call: ThisCall) -> Response:
-    return render("drift.html", entry=call.find(ref))
+    return render("drift.html", stored=call.find(ref))
 
 
 @router.post("/featurizers/{ref}/drift")

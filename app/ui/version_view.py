@@ -34,7 +34,7 @@ _FORM_FIELDS = 48
 _HEATMAP_ROWS = 60
 _HEATMAP_FEATURES = 30
 _HEATMAP_CELLS = 1 << 22
-_MARKS = ("edges", "lower", "upper", "threshold")
+_CUT_POINT_KEYS = ("edges", "lower", "upper", "threshold")
 _CHARTED = {"counts", "class_counts", "means", "documents", "idf", "has_missing", "rare_levels"}
 _NOT_LEARNED = {
     "name",
@@ -95,7 +95,7 @@ def _card(
     version: Version, learned: Sequence[dict[str, Any]], column: Input, profile: ColumnProfile
 ) -> dict[str, Any]:
     """One input: its training values, and what each step learned about it."""
-    marks: list[float] = []
+    cut_points: list[float] = []
     lines, strips = [], []
     for step, operations in zip(learned, version.assembly.operations, strict=True):
         found = step["columns"].get(column.name)
@@ -104,8 +104,13 @@ def _card(
         given = (each for operation in operations for each in operation.inputs.features)
         as_read = _is_as_read(version, next((each for each in given if each.name == column.name), None))
         if as_read:
-            marks += [at for key in _MARKS for at in np.ravel(found.get(key, [])).tolist() if at is not None]
-        has_bins = {"edges", "counts"} <= found.keys() and len(found["edges"]) <= charts.MOST_MARKS
+            cut_points += [
+                at
+                for key in _CUT_POINT_KEYS
+                for at in np.ravel(found.get(key, [])).tolist()
+                if at is not None
+            ]
+        has_bins = {"edges", "counts"} <= found.keys() and len(found["edges"]) <= charts.MOST_CUT_POINTS
         if has_bins and ("class_counts" in found or not as_read):
             strips.append((step["name"], as_read, charts.bins_chart(found, step.get("labels", []))))
         shown = {key: value for key, value in found.items() if key not in _CHARTED and _says_something(value)}
@@ -113,7 +118,7 @@ def _card(
             commonest = np.argsort(np.negative(found["documents"]), kind="stable").tolist()
             shown["terms"] = [found["terms"][at] for at in commonest]
         lines.append((step["name"], shown))
-    chart = charts.training_chart(profile, column.type, marks)
+    chart = charts.training_chart(profile, column.type, cut_points)
     return {
         "column": column,
         "profile": profile,

@@ -61,7 +61,7 @@ def test_edges_are_drawn_on_a_histogram_only_in_its_own_units(server):
     steps = [{"kind": "impute"}, {"kind": "standardize", "columns": ["b"]}, {"kind": "bin_width", "bins": 2}]
     fit(server, name, rows=rows, steps=steps)
     a, b, bins_of_b = charts(page(server, f"/featurizers/{name}@1"))
-    assert (a["marks"], b["marks"], bins_of_b["kind"]) == ([4.5], [], "bars")
+    assert (a["cutPoints"], b["cutPoints"], bins_of_b["kind"]) == ([4.5], [], "bars")
 
 
 def test_30000_features_are_paged_and_searched(server):

@@ -35,7 +35,7 @@ function namedAxis(labels, ticks = [...labels.entries()], most = MOST_TICKS) {
   };
 }
 
-function histogram({ edges, series, marks, dates }) {
+function histogram({ edges, series, cutPoints, dates }) {
   const step =
     edges[1] - edges[0] > 1e-12 * Math.abs(edges[0]) ? edges[1] - edges[0] : Math.abs(edges[0]) / 100 || 1;
   const place = (value) => (dates ? value * 1000 : value);
@@ -69,7 +69,7 @@ function histogram({ edges, series, marks, dates }) {
     };
   });
   const line = { color: MARK, width: 1.25, dash: "dot" };
-  const shapes = marks.map((at) => ({
+  const shapes = cutPoints.map((at) => ({
     type: "line",
     x0: place(at),
     x1: place(at),

@@ -3,8 +3,8 @@
 A cut is a guess, since the same characters can stand in a string or a nested list. It is proved by what follows:
 a chunk that starts between two rows and parses as whole rows also ends between two.
 
-msgspec.Raw can find the rows too, in no more time overall, but it scans the whole body in one call. On 24 MB of
-records that stops every other request for 36 to 51 ms of CPU time, against 9 ms here: four times as long or more.
+Finding the rows with msgspec.Raw makes the read of 25 MB of records 16% slower (364 ms of CPU time against 315,
+median of five), and stops every other request for 54 ms against 5. Not cutting at all takes three times as long.
 """
 
 import re

@@ -104,14 +104,14 @@ async def inference_server_ready() -> dict[str, bool]:
 @router.get("/models/{ref}", response_model=ModelMetadata)
 async def model_metadata(ref: Ref, call: ThisCall) -> Response:
     """The tensors that a version takes and gives."""
-    entry, loaded = await call.resolve(ref)
+    model, loaded = await call.resolve(ref)
     features = {"name": ALL_FEATURES, "datatype": "FP64", "shape": [-1, loaded.runtime.plan.width]}
 
     def describe() -> Response:
         inputs = list(map(describe_input, loaded.runtime.version.inputs))
         outputs = [features | {"parameters": {"names": loaded.names.json}}]
-        model = {"name": entry.name, "versions": [str(entry.number)], "platform": "featurizers"}
-        return json_document(model | {"inputs": inputs, "outputs": outputs})
+        about = {"name": model.name, "versions": [str(model.number)], "platform": "featurizers"}
+        return json_document(about | {"inputs": inputs, "outputs": outputs})
 
     return await call.service.compute(describe)
 
@@ -124,8 +124,8 @@ async def model_version_metadata(name: Name, version: Selector, call: ThisCall) 
 @router.get("/models/{ref}/ready")
 async def model_ready(ref: Ref, call: ThisCall) -> dict[str, Any]:
     """Loads the version, so it also warms a replica."""
-    entry, _ = await call.resolve(ref)
-    return {"name": entry.name, "ready": True}
+    model, _ = await call.resolve(ref)
+    return {"name": model.name, "ready": True}
 
 
 @router.get("/models/{name}/versions/{version}/ready")
@@ -138,7 +138,7 @@ async def infer(request: Request, ref: Ref) -> Response:
     """Transform tensors, sent as JSON or in the binary extension."""
     call: Call = request.scope["call"]
     call.rows = 0
-    entry, loaded = await call.resolve(ref)
+    model, loaded = await call.resolve(ref)
     query = query_fields(request.scope["query_string"], _OPTIONS)
     body = await read_body(call, request.receive, "max_transform_bytes")
     small = len(body) <= INLINE_BYTES and b"content-encoding" not in call.headers
@@ -148,7 +148,7 @@ async def infer(request: Request, ref: Ref) -> Response:
 
     def answer() -> Response:
         began = thread_time()
-        reply = _answer(call, entry, loaded, asked, query)
+        reply = _answer(call, model, loaded, asked, query)
         if small:
             loaded.seconds_per_byte = (thread_time() - began) / size
         return reply
@@ -187,7 +187,7 @@ def _unpacked(call: Call, body: bytes) -> bytes:
     return unpacked
 
 
-def _answer(call: Call, entry: Entry, loaded: Loaded, asked: Inference, query: dict[str, str]) -> Response:
+def _answer(call: Call, model: Entry, loaded: Loaded, asked: Inference, query: dict[str, str]) -> Response:
     runtime, limits, report = loaded.runtime, call.service.limits, Report()
     # Other parameters are passed over: clients and gateways add their own.
     given = [
@@ -195,7 +195,7 @@ def _answer(call: Call, entry: Entry, loaded: Loaded, asked: Inference, query: d
         *((key, str(asked.parameters[key])[:200]) for key in _OPTIONS if key in asked.parameters),
     ]
     options = parse_options(urlencode(given, errors="replace").encode(), b"")
-    check_expected(entry, options)
+    check_expected(model, options)
     advice = "Send fewer rows, or ask /v1 for format=sparse."
     limits.check(
         "max_reply_cells", asked.rows * runtime.plan.width, "The number of cells in the reply", advice
@@ -203,10 +203,10 @@ def _answer(call: Call, entry: Entry, loaded: Loaded, asked: Inference, query: d
     features = runtime.run(runtime.reader.open(asked, options.rows, limits), report)
     if options.refuse_nulls:
         refuse_nulls(features, loaded.names.names, 0)
-    parameters, headers = {"fingerprint": entry.fingerprint}, {}
+    parameters, headers = {"fingerprint": model.fingerprint}, {}
     if report.notices:
         parameters["warnings"] = headers["featurizer-warnings"] = warnings_header(report.notices)
-    head = {"model_name": entry.name, "model_version": str(entry.number), "parameters": parameters}
+    head = {"model_name": model.name, "model_version": str(model.number), "parameters": parameters}
     body, json_length = asked.reply(
         head, features.toarray() if runtime.plan.sparse else features, loaded.names.names
     )

@@ -83,11 +83,11 @@ class Inference:
 
     def reply(self, head: dict[str, Any], features: Floats, names: list[str]) -> tuple[bytes, int | None]:
         """The body, and the length of its JSON if binary tensors follow that."""
-        outputs, pieces = [], []
+        outputs, chunks = [], []
         for name, values, binary in self._wanted(features, names):
             output: dict[str, Any] = {"name": name, "datatype": "FP64", "shape": values.shape}
             if binary:
-                pieces.append(values.astype("<f8", copy=False).tobytes())
+                chunks.append(values.astype("<f8", copy=False).tobytes())
                 output["parameters"] = {"binary_data_size": values.nbytes}
             else:
                 output["data"] = values.ravel()
@@ -95,7 +95,7 @@ class Inference:
         if self.id is not None:
             head = {**head, "id": self.id.encode(errors="replace").decode()}
         text = orjson.dumps({**head, "outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
-        return b"".join([text, *pieces]), len(text) if pieces else None
+        return b"".join([text, *chunks]), len(text) if chunks else None
 
     def _wanted(self, features: Floats, names: list[str]) -> list[tuple[str, Floats, bool]]:
         by_feature = self.parameters.get("content_type") == "pd"

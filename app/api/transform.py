@@ -40,22 +40,24 @@ async def transform(ref: Ref, call: ThisCall, request: Request) -> Response:
 async def get_training_set(ref: Ref, call: ThisCall, request: Request) -> Response:
     """The features of the training rows, to train a model on. The target comes as a carried column."""
     service = call.service
-    entry, loaded = await call.resolve(ref)
+    version, loaded = await call.resolve(ref)
     runtime, options = (
         loaded.runtime,
         parse_options(request.scope["query_string"], call.headers.get(b"accept", b"")),
     )
-    route.check_expected(entry, options)
+    route.check_expected(version, options)
     if options.rows.read.given():
         raise Problem(
             "invalid_request", "The training set is read as the fit read it. Leave out the reader's options."
         )
     try:
-        table = await service.open_dataset(entry.dataset or "", runtime.version.spec)
+        table = await service.open_dataset(version.dataset or "", runtime.version.spec)
     except Problem as problem:
         if problem.code != "dataset_not_found":
             raise
-        detail = f"The dataset that {entry.ref} was fitted on is not stored here. Send its rows to transform."
+        detail = (
+            f"The dataset that {version.ref} was fitted on is not stored here. Send its rows to transform."
+        )
         raise Problem("dataset_gone", detail) from None
 
     def batches(report: Report) -> Batches:

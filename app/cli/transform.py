@@ -14,7 +14,7 @@ from featurizers.core.notices import Report
 from featurizers.errors import InvalidSpec
 from featurizers.formats.options import ReadOptions
 from featurizers.formats.rows.reader import OpenRows, RowOptions
-from featurizers.formats.writers import Names, Piece, write_arrow, write_csv, write_json, write_parquet
+from featurizers.formats.writers import Chunk, Names, write_arrow, write_csv, write_json, write_parquet
 from featurizers.versions.runtime import Batches
 
 from . import sources
@@ -74,15 +74,15 @@ def transform(
     ):
         opened = runtime.reader.open(path, options, LIBRARY_LIMITS)
         batches = _counted(runtime.stream(opened, report), opened, progress)
-        pieces: Iterator[Piece]
+        chunks: Iterator[Chunk]
         if format == "csv":
-            pieces = write_csv(batches, names, escape=escape)
+            chunks = write_csv(batches, names, escape=escape)
         elif format == "json":
             layout: Any = "sparse" if sparse else "split"
-            pieces = write_json(batches, names, layout=layout, head=head, report=report, limits=_STREAMED)
+            chunks = write_json(batches, names, layout=layout, head=head, report=report, limits=_STREAMED)
         else:
-            pieces = (write_parquet if format == "parquet" else write_arrow)(batches, names, sparse=sparse)
-        file.writelines(pieces)
+            chunks = (write_parquet if format == "parquet" else write_arrow)(batches, names, sparse=sparse)
+        file.writelines(chunks)
         file.write(b"\n" if format == "json" else b"")
         file.flush()
     print_warnings(report.notices)

@@ -1,15 +1,16 @@
 """Request bodies, read within their limits: into memory, or into a file."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 from typing import IO, Any
 
 from anyio import to_thread
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
-from starlette.requests import ClientDisconnect
+from starlette.requests import Request
 from starlette.types import Receive
 
 from ..base.problems import Problem
@@ -30,18 +31,18 @@ def is_multipart(call: Call) -> bool:
 
 async def read_body(call: Call, receive: Receive, limit: str) -> bytes:
     """The whole body. `limit` names the setting that bounds it, such as `max_transform_bytes`."""
-    most = getattr(call.service.settings, limit)
-    sink, size = BytesIO(), 0  # it gives up its bytes without the copy that a join would make
-    declared = int(call.headers.get(b"content-length", 0))
-    while declared <= most and size <= most:
-        message = await receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        size += sink.write(message.get("body", b""))
-        if size <= most and not message.get("more_body"):
-            return sink.getvalue()
-    call.service.settings.check(limit, max(size, declared), "The request's body")
-    raise AssertionError("over the limit")
+    check = partial(call.service.settings.check, limit, what="The request's body")
+    check(int(call.headers.get(b"content-length", 0)))
+    sink = BytesIO()  # it gives up its bytes without the copy that a join would make
+    async for chunk in _arriving(receive):
+        sink.write(chunk)
+        check(sink.tell())
+    return sink.getvalue()
+
+
+def _arriving(receive: Receive) -> AsyncIterator[bytes]:
+    """A body's chunks, and then an empty one."""
+    return Request({"type": "http"}, receive).stream()
 
 
 async def read_file(call: Call, receive: Receive, limit: str) -> tuple[bytes, str | None]:
@@ -90,14 +91,10 @@ async def receive_upload(call: Call, receive: Receive, sink: IO[bytes], limit: s
         upload.content_type, upload.has_file = content_type_of(call), True
     beside = settings.max_spec_bytes if form else 0
     settings.check(limit, int(call.headers.get(b"content-length", 0)) - beside, "The upload")
-    pending, more, received = bytearray(), True, 0
-    while more:
-        message = await receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        pending += message.get("body", b"")
-        more = message.get("more_body", False)
-        if len(pending) >= _WRITE_BYTES or not more:
+    pending, received = bytearray(), 0
+    async for chunk in _arriving(receive):
+        pending += chunk
+        if len(pending) >= _WRITE_BYTES or not chunk:
             received += len(pending)
             await to_thread.run_sync(form.write if form else store, bytes(pending))
             settings.check("max_spec_bytes", received - size, "The form, apart from its file,")

@@ -45,20 +45,20 @@ class Gateway:
         request_id.set(call.request_id)
         stale = False
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if not call.status:
                 call.status = message["status"]
-                marks = message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
+                added = message["headers"] = [*message.get("headers", ()), (b"x-request-id", identifier)]
                 if call.entry is not None:
-                    marks.append((b"featurizer-version", b"%d" % call.entry.number))
+                    added.append((b"featurizer-version", b"%d" % call.entry.number))
                 if stale:
-                    marks.append((b"featurizer-stale", b"true"))
+                    added.append((b"featurizer-stale", b"true"))
             await send(message)
 
         try:
             if path in PROBES:
                 call.caller = ANYONE
-                return await self.routes(scope, receive, send_marked)
+                return await self.routes(scope, receive, send_with_headers)
             if began >= catalog.refresh_after:
                 await catalog.refresh()
             stale = catalog.stale
@@ -66,19 +66,19 @@ class Gateway:
             if scope["method"] == "POST" and (match := _TRANSFORM_PATH.fullmatch(path)):
                 call.route = TRANSFORM_ROUTE
                 reply = await transform(call, match[1], scope["query_string"], receive)
-                await reply(scope, receive, send_marked)
+                await reply(scope, receive, send_with_headers)
             else:
-                await self.routes(scope, receive, send_marked)
+                await self.routes(scope, receive, send_with_headers)
         except ClientDisconnect:
             call.status = _CLIENT_LEFT
         except asyncio.CancelledError:  # the time to finish in, after SIGTERM, is over
             detail = "The server is shutting down. Send the request again; a job that it started goes on."
-            await _refuse(Problem("shutting_down", detail), scope, receive, send_marked)
+            await _refuse(Problem("shutting_down", detail), scope, receive, send_with_headers)
         except Exception as error:
             problem = as_problem(error)
             # Its frames hold the body in a cycle, and a few large refusals would fill the memory.
             error.__traceback__ = None
-            await _refuse(problem, scope, receive, send_marked)
+            await _refuse(problem, scope, receive, send_with_headers)
         finally:
             self._record(call, scope, monotonic() - began)
 
@@ -110,20 +110,20 @@ class Gateway:
         return given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
 
     def _count_transform(
-        self, call: Call, entry: Entry, method: str, route: str, status: int, seconds: float
+        self, call: Call, version: Entry, method: str, route: str, status: int, seconds: float
     ) -> None:
         metrics = self.service.metrics
-        metrics.request(method, route, status, entry.name, entry.number, call.rows or 0, seconds)
+        metrics.request(method, route, status, version.name, version.number, call.rows or 0, seconds)
         for notice in call.notices:
-            metrics.warning(entry.name, entry.number, notice["code"], notice["count"])
+            metrics.warning(version.name, version.number, notice["code"], notice["count"])
 
     def _record(self, call: Call, scope: Scope, seconds: float) -> None:
-        entry, status = call.entry, call.status or _CLIENT_LEFT
+        version, status = call.entry, call.status or _CLIENT_LEFT
         # Labels never hold what a client wrote, so their number is bounded.
         route = call.route or getattr(scope.get("route"), "path", "unmatched")
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        if entry is not None and call.rows is not None:
-            self._count_transform(call, entry, method, route, status, seconds)
+        if version is not None and call.rows is not None:
+            self._count_transform(call, version, method, route, status, seconds)
             routine = True
         else:
             self.service.metrics.request(method, route, status, "", 0, 0, seconds)
@@ -139,7 +139,7 @@ class Gateway:
             code=call.code,
             ms=round(seconds * 1000, 2),
             key=call.caller.name if hasattr(call, "caller") else None,
-            version=entry and entry.ref,
+            version=version and version.ref,
             rows=call.rows,
         )
 

@@ -1,14 +1,14 @@
 """Replies: whole, streamed, and problems."""
 
-import asyncio
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from featurizers.formats.writers import Piece
+from featurizers.formats.writers import Chunk
 
 from ..base.problems import Problem
 from ..state.service import Call
@@ -28,27 +28,13 @@ class Reply(Response):
         self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
 
 
-class _ReplyInPieces(Reply):
-    def __init__(self, pieces: list[Piece], media_type: bytes) -> None:
-        self.status_code, self._pieces = 200, pieces
-        self.raw_headers = [(b"content-type", media_type), (b"content-length", b"%d" % sum(map(len, pieces)))]
-
-    @property
-    def body(self) -> bytes:  # type: ignore[override]
-        return b"".join(self._pieces)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        for piece in self._pieces:
-            await send({"type": "http.response.body", "body": piece, "more_body": True})
-        await send({"type": "http.response.body"})
-
-
-def whole_reply(pieces: list[Piece], media_type: bytes) -> Reply:
-    """Long pieces go out as they are: joining them would take the reply's memory a second time."""
-    if sum(map(len, pieces)) > _JOINED_BYTES:
-        return _ReplyInPieces(pieces, media_type)
-    return Reply(b"".join(pieces), media_type)
+def whole_reply(chunks: list[Chunk], media_type: bytes) -> Response:
+    """Long chunks go out as they are: joining them would take the reply's memory a second time."""
+    if (size := sum(map(len, chunks))) <= _JOINED_BYTES:
+        return Reply(b"".join(chunks), media_type)
+    reply = StreamedReply(chunks, None, media_type)
+    reply.headers["content-length"] = str(size)
+    return reply
 
 
 def json_document(document: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Reply:
@@ -72,31 +58,22 @@ def problem_reply(problem: Problem, scope: Scope) -> Reply:
 
 
 class StreamedReply(Response):
-    """Draws each piece off the event loop, no faster than the client reads, and stops if it leaves."""
+    """Sends `ready`, then draws the rest off the event loop, no faster than the client reads and until it leaves."""
 
     background = None
 
-    def __init__(self, first: Iterable[Piece], rest: Generator[Piece, None, None], media_type: bytes) -> None:
+    def __init__(self, ready: list[Chunk], rest: Iterator[Chunk] | None, media_type: bytes) -> None:
         self.status_code, self.raw_headers = 200, [(b"content-type", media_type)]
-        self._first, self._rest = first, rest
+        self._ready, self._rest = ready, rest
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def disconnect() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-
-        gone, call = asyncio.create_task(disconnect()), scope["call"]
-        try:
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            piece: Piece | None = b"".join(self._first)
-            self._first = ()
-            while piece is not None and not gone.done():
-                await send({"type": "http.response.body", "body": piece, "more_body": True})
-                piece = await call.service.compute(next, self._rest, None)
-            if piece is not None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        while self._ready:
+            await send({"type": "http.response.body", "body": self._ready.pop(0), "more_body": True})
+        call, request = scope["call"], Request(scope, receive)
+        while self._rest and (chunk := await call.service.compute(next, self._rest, None)) is not None:
+            if await request.is_disconnected():
                 call.code = "client_left"
-            await send({"type": "http.response.body"})
-        finally:
-            gone.cancel()
-            if not getattr(self._rest, "gi_running", False):
-                self._rest.close()
+                break
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send({"type": "http.response.body"})

@@ -1,11 +1,12 @@
-"""uvicorn's HTTP protocol, with two savings for short exchanges.
+"""uvicorn's HTTP protocol, with a short cut for small transforms.
 
-A reply's headers and body leave in one packet: written apart, they cost a second pass through the kernel and wake
-the client twice. And a small transform is offered to the gateway as soon as it is parsed, since a task and the
-ASGI messages cost more than its features do. If the gateway declines, uvicorn gets the request as usual.
+Such a request is offered to the gateway as soon as it is parsed, since a task and the ASGI messages cost more than
+its features do. If the gateway declines, uvicorn gets the request as usual.
+
+On plain uvicorn a one-record request takes about 40% more CPU time (`python -m benchmarks.shortcuts`). This class
+uses members that uvicorn does not promise to keep, so pyproject.toml bounds its release.
 """
 
-import asyncio
 import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
@@ -15,39 +16,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 if TYPE_CHECKING:
     from ..http.gateway import Gateway
 
-_JOINED_BYTES = 1 << 16  # a longer body is not worth copying
 _HELD_BYTES = 1 << 16  # of a request's body: what uvicorn too reads before anyone asks for it
 _TRANSFORM_URL = re.compile(rb"/v1/featurizers/([\w.@-]+)/transform(?:\?([^#]*))?")
-
-
-class _JoiningTransport:
-    """Holds a status line and headers back until the next write, or the end of a reply that has no body."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._held = transport, b""
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes | memoryview) -> None:
-        if self._held and len(data) <= _JOINED_BYTES:
-            data, self._held = self._held + data, b""
-        elif self._held:
-            self.flush()
-        elif data[:12] == b"HTTP/1.1 200":
-            self._held = bytes(data)
-            return
-        self._transport.write(data)
-
-    def close(self) -> None:
-        self.flush()
-        self._transport.close()
-
-    def flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self.is_closing():
-            self._transport.write(held)
 
 
 @lru_cache(maxsize=256)
@@ -58,13 +28,12 @@ def _ref_and_query(url: bytes) -> tuple[str, bytes] | None:
 
 class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
-        self._socket, self._joining = transport, _JoiningTransport(transport)
         self._gateway = cast("Gateway", self.app)
         # The ref, query and headers of a request that uvicorn has not been told of yet, and its body so far.
         self._held: tuple[str, bytes, dict[bytes, bytes]] | None = None
         self._body = b""
         self._answered = False  # since the last read
-        super().connection_made(cast(asyncio.Transport, self._joining))
+        super().connection_made(transport)
 
     def data_received(self, data: bytes) -> None:
         self._answered = False
@@ -98,8 +67,8 @@ class HttpProtocol(HttpToolsProtocol):
             reply = self._gateway.answer_at_once(*self._held, self._body, self.server_state.default_headers)
             if reply is not None:
                 self._held, self._answered = None, True
-                self._socket.write(reply)
-                super().on_response_complete()
+                self.transport.write(reply)
+                self.on_response_complete()
                 return
         self._hand_over()
         super().on_message_complete()
@@ -113,7 +82,3 @@ class HttpProtocol(HttpToolsProtocol):
             self._held = None
             super().on_headers_complete()
             super().on_body(self._body)
-
-    def on_response_complete(self) -> None:
-        self._joining.flush()
-        super().on_response_complete()

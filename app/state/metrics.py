@@ -2,6 +2,9 @@
 
 A series is a fixed record: its labels, then float64 slots. With several workers each maps its records from a
 file of its own, and a scrape adds the files up, so it is exact whichever worker answers.
+
+With prometheus-client's own multiprocess mode, a one-record request takes about 11% more CPU time
+(`python -m benchmarks.shortcuts`). That library still writes the text.
 """
 
 import mmap
@@ -21,25 +24,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 
 from ..db.jobs import STATUSES
 
-_BOUNDS = (
-    0.0001,
-    0.00025,
-    0.0005,
-    0.001,
-    0.0025,
-    0.005,
-    0.01,
-    0.025,
-    0.05,
-    0.1,
-    0.25,
-    0.5,
-    1,
-    2.5,
-    10,
-    60,
-    600,
-)
+# The histograms' buckets, in seconds.
+BOUNDS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _AMOUNT, _SECONDS, _BUCKETS = 0, 1, 2  # the slots
 _LABEL_BYTES, _RECORD_BYTES, _PAGE_BYTES = 352, 512, 1 << 16
 
@@ -61,7 +47,7 @@ class Metrics:
         slots = self._series.get(labels) or self._add(labels)
         slots[_AMOUNT] += rows
         slots[_SECONDS] += seconds
-        slots[_BUCKETS + bisect_left(_BOUNDS, seconds)] += 1
+        slots[_BUCKETS + bisect_left(BOUNDS, seconds)] += 1
 
     def warning(self, name: str, number: int, code: str, count: int) -> None:
         labels = ("warning", name, number, code)
@@ -136,7 +122,7 @@ def _traffic(totals: Mapping[Labels, Any]) -> Iterator[Metric]:
     ):
         histogram = HistogramMetricFamily(f"featurizers_{name}_duration_seconds", text, labels=labels)
         for values, slots in _grouped(chosen, labels).items():
-            buckets = zip([*map(str, map(float, _BOUNDS)), "+Inf"], accumulate(slots[counts]), strict=True)
+            buckets = zip([*map(str, map(float, BOUNDS)), "+Inf"], accumulate(slots[counts]), strict=True)
             histogram.add_metric(values, list(buckets), slots[_SECONDS])
         yield histogram
 

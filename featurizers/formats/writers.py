@@ -1,4 +1,4 @@
-"""Features to bytes. Each writer takes batches and yields pieces, so that a reply can be streamed.
+"""Features to bytes. Each writer takes batches and yields chunks, so that a reply can be streamed.
 
 Features are a float64 array of (rows, features) or a CSR array. There is always at least one batch.
 """
@@ -22,7 +22,7 @@ from .cells.numbers import PLAIN
 
 Features: TypeAlias = Floats | Sparse
 Batches: TypeAlias = Iterable[tuple[Features, Mapping[str, Any]]]
-Piece: TypeAlias = bytes | memoryview
+Chunk: TypeAlias = bytes | memoryview
 Layout: TypeAlias = Literal["split", "records", "sparse"]
 
 JSON = "application/json"
@@ -31,7 +31,7 @@ ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
 TEXT_CELLS = 1 << 17
-_PIECE_CELLS = 4_000_000
+_CHUNK_CELLS = 4_000_000
 _UNCOPIED_BYTES = 1 << 17
 _NUMPY = orjson.OPT_SERIALIZE_NUMPY
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
@@ -86,7 +86,7 @@ class Names:
         return labels + self.names
 
 
-def _in_pieces(features: Features, carried: Mapping[str, Any], cells: int) -> Batches:
+def _in_chunks(features: Features, carried: Mapping[str, Any], cells: int) -> Batches:
     """One or more runs of rows, each of about this many cells."""
     rows, width = features.shape
     step = max(1, cells // max(1, width))
@@ -95,21 +95,21 @@ def _in_pieces(features: Features, carried: Mapping[str, Any], cells: int) -> Ba
         yield features[span], {name: values[span] for name, values in carried.items()}
 
 
-def _dense_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
+def _dense_chunks(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
     """Sparse rows are made dense a few at a time."""
     for features, carried in batches:
         if isinstance(features, np.ndarray):
             yield features, carried
             continue
-        piece: Sparse
-        for piece, its_carried in _in_pieces(features, carried, _PIECE_CELLS):
-            yield piece.toarray(order="F"), its_carried
+        chunk: Sparse
+        for chunk, its_carried in _in_chunks(features, carried, _CHUNK_CELLS):
+            yield chunk.toarray(order="F"), its_carried
 
 
-def _text_pieces(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
-    """Dense pieces that are soon written: the encoder holds the interpreter, and with it a server's other requests."""
-    for features, carried in _dense_pieces(batches):
-        yield from _in_pieces(features, carried, TEXT_CELLS)
+def _text_chunks(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
+    """Dense chunks that are soon written: the encoder holds the interpreter, and with it a server's other requests."""
+    for features, carried in _dense_chunks(batches):
+        yield from _in_chunks(features, carried, TEXT_CELLS)
 
 
 def _sparse(features: Features) -> Sparse:
@@ -184,10 +184,10 @@ def write_json(
     else:
         pending += b'"data":[' if layout == "split" else b'"rows":['
         comma = b""
-        for features, _ in _text_pieces(checked()):
+        for features, _ in _text_chunks(checked()):
             if not len(features):
                 continue
-            if comma:  # the first piece waits for the second, so that a reply of one batch is one piece
+            if comma:  # the first chunk waits for the second, so that a reply of one batch is one chunk
                 yield pending
                 pending = b""
             rows: Any = np.ascontiguousarray(features)
@@ -197,7 +197,7 @@ def write_json(
         pending += b"]"
     closing: dict[str, Any] = {"warnings": report.notices if report else []}
     if carried:
-        lists = {name: orjson.Fragment(_joined(pieces)) for name, pieces in carried.items()}
+        lists = {name: orjson.Fragment(_joined(chunks)) for name, chunks in carried.items()}
         closing = {"carried": lists, **closing}
     yield b"".join((pending, b",", _dumps(closing)[1:]))
 
@@ -208,20 +208,20 @@ def check_reply_cells(cells: int, limits: Limits) -> None:
     limits.check("max_reply_cells", cells, "The number of cells in the reply", advice)
 
 
-def _joined(pieces: Iterable[bytes]) -> bytes:
-    return b"[" + b",".join(filter(None, pieces)) + b"]"
+def _joined(chunks: Iterable[bytes]) -> bytes:
+    return b"[" + b",".join(filter(None, chunks)) + b"]"
 
 
 def _sparse_members(batches: Batches, width: int) -> bytes:
     members: dict[str, list[bytes]] = {"indptr": [b"0"], "indices": [], "values": []}
-    rows = entries = 0
+    rows = stored = 0
     for features, _ in batches:
         matrix = _sparse(features)
-        arrays = (matrix.indptr[1:].astype(np.int64) + entries, matrix.indices, matrix.data)
-        for pieces, array in zip(members.values(), arrays, strict=True):
-            pieces.append(_dumps(np.ascontiguousarray(array))[1:-1])
-        rows, entries = rows + matrix.shape[0], entries + matrix.nnz
-    lists = {name: orjson.Fragment(_joined(pieces)) for name, pieces in members.items()}
+        arrays = (matrix.indptr[1:].astype(np.int64) + stored, matrix.indices, matrix.data)
+        for chunks, array in zip(members.values(), arrays, strict=True):
+            chunks.append(_dumps(np.ascontiguousarray(array))[1:-1])
+        rows, stored = rows + matrix.shape[0], stored + matrix.nnz
+    lists = {name: orjson.Fragment(_joined(chunks)) for name, chunks in members.items()}
     return _dumps({"shape": [rows, width], **lists})[1:-1]
 
 
@@ -245,7 +245,7 @@ def write_csv(
     >>> b"".join(write_csv([(np.array([[0.1], [np.nan]]), {})], Names(["=a"])))
     b'\\'=a\\n0.1\\n""\\n'
     """
-    for features, carried in _text_pieces(batches):
+    for features, carried in _text_chunks(batches):
         lines = []
         if len(features):
             lines = _dumps(np.ascontiguousarray(features))[2:-2].replace(b"null", b"").split(b"],[")
@@ -264,7 +264,7 @@ def _record_batches(batches: Batches, names: Names, sparse: bool) -> Iterator[An
     import pyarrow as pa
 
     schema = None
-    for features, carried in batches if sparse else _dense_pieces(batches):
+    for features, carried in batches if sparse else _dense_chunks(batches):
         if sparse:
             matrix = _sparse(features)
             starts = pa.array(matrix.indptr.astype(np.int32, copy=False))
@@ -295,29 +295,29 @@ def _nullable(columns: Floats) -> list[Any]:
     return arrays
 
 
-class _Pieces:
+class _Sink:
     """A file that hands over what was written to it."""
 
     closed = False
 
     def __init__(self) -> None:
-        self._pieces: list[Any] = []
+        self._chunks: list[Any] = []
 
     def write(self, data: Any) -> None:
-        self._pieces.append(data)
+        self._chunks.append(data)
 
-    def take(self) -> Iterator[Piece]:
+    def take(self) -> Iterator[Chunk]:
         """Long columns go out as they lie: a copy would cost more than computing them did."""
-        pieces, self._pieces = self._pieces, []
-        for long, run in groupby(pieces, lambda piece: len(piece) >= _UNCOPIED_BYTES):
+        chunks, self._chunks = self._chunks, []
+        for long, run in groupby(chunks, lambda chunk: len(chunk) >= _UNCOPIED_BYTES):
             if long:
-                yield from (memoryview(piece) for piece in run)
+                yield from (memoryview(chunk) for chunk in run)
             else:
                 yield b"".join(run)
 
 
-def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[Piece]:
-    sink = _Pieces()
+def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[Chunk]:
+    sink = _Sink()
     first = next(batches)
     with new_writer(sink, first.schema) as writer:
         writer.write_batch(first)
@@ -329,14 +329,14 @@ def _write_batches(batches: Iterator[Any], new_writer: Any) -> Iterator[Piece]:
     yield from sink.take()
 
 
-def write_arrow(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Piece]:
+def write_arrow(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Chunk]:
     """An Arrow stream: a column a feature or, if `sparse`, the list columns `indices` and `values`."""
     import pyarrow as pa
 
     return _write_batches(_record_batches(batches, names, sparse), pa.ipc.new_stream)
 
 
-def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Piece]:
+def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> Iterator[Chunk]:
     """The columns of `write_arrow`, with a row group for each batch."""
     import pyarrow.parquet as pq
 

@@ -97,8 +97,8 @@ def test_safe_names_are_distinct_even_without_latin_letters():
 def test_carried_cells_are_untouched_and_of_one_type(body, expected):
     reader = RowReader([], {})
     reader.batch_rows = 1
-    pieces = [carried["id"] for _, carried in reader.open(body, RowOptions(carry=("id",))).batches(Report())]
-    assert pa.chunked_array(pieces).to_pylist() == expected
+    chunks = [carried["id"] for _, carried in reader.open(body, RowOptions(carry=("id",))).batches(Report())]
+    assert pa.chunked_array(chunks).to_pylist() == expected
 
 
 @pytest.mark.parametrize(
@@ -108,16 +108,16 @@ def test_carried_cells_are_untouched_and_of_one_type(body, expected):
         (writers.write_parquet, pq.read_table),
     ],
 )
-def test_long_pieces_stay_as_they_are_while_later_batches_are_written(write, read):
+def test_long_chunks_stay_as_they_are_while_later_batches_are_written(write, read):
     features = np.random.default_rng(0).normal(size=(3, 150_000, 2))
-    pieces = list(write(((each.copy(), {}) for each in features), writers.Names(["a", "b"])))
-    assert any(isinstance(piece, memoryview) for piece in pieces)
-    assert_same_bits(read(pa.BufferReader(b"".join(pieces))).to_pandas(), np.concatenate(features))
+    chunks = list(write(((each.copy(), {}) for each in features), writers.Names(["a", "b"])))
+    assert any(isinstance(piece, memoryview) for piece in chunks)
+    assert_same_bits(read(pa.BufferReader(b"".join(chunks))).to_pandas(), np.concatenate(features))
 
 
 @pytest.mark.parametrize("write", [writers.write_csv, writers.write_json])
-def test_text_is_the_same_in_short_pieces(batches, write, monkeypatch):
+def test_text_is_the_same_in_short_chunks(batches, write, monkeypatch):
     whole = list(write(batches, NAMES))
     monkeypatch.setattr(writers, "TEXT_CELLS", 3)
-    pieces = list(write(batches, NAMES))
-    assert len(pieces) > len(whole) and b"".join(pieces) == b"".join(whole)
+    chunks = list(write(batches, NAMES))
+    assert len(chunks) > len(whole) and b"".join(chunks) == b"".join(whole)

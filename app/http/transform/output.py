@@ -1,7 +1,7 @@
 """Features on their way out: checked, counted, encoded, and streamed where they are many."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,24 +46,24 @@ class Output:
         only after a pass over all the rows has found their errors and warnings."""
         report = Report()
         batches = self._checked(report)
-        pieces, held, size = self._encoded(batches, report), [], 0
+        chunks, held, size = self._encoded(batches, report), [], 0
         media_type = _CONTENT_TYPES.get(self._options.media_type) or self._options.media_type.encode()
         is_json = self._options.media_type == writers.JSON
-        for piece in pieces:
-            held.append(piece)
-            size += len(piece)
+        for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
             # A JSON reply has a limit of its own, which must be met before the status is sent.
             if size > (_HELD_BYTES if check_first else _HELD_STREAM_BYTES) and not (is_json and check_first):
                 break
         else:
             return self._with_warnings(whole_reply(held, media_type), report)
         if not check_first:
-            return StreamedReply(held, pieces, media_type)
+            return StreamedReply(held, chunks, media_type)
         for _ in batches:
             pass
         again = Report()
         return self._with_warnings(
-            StreamedReply((), self._encoded(self._checked(again), again), media_type), report
+            StreamedReply([], self._encoded(self._checked(again), again), media_type), report
         )
 
     def _checked(self, report: Report) -> Batches:
@@ -76,12 +76,11 @@ class Output:
         if self._call.rows is not None:  # a training set is not counted as a transform
             self._call.transformed(rows, report.notices)
 
-    def _encoded(self, batches: Batches, report: Report) -> Generator[writers.Piece, None, None]:
+    def _encoded(self, batches: Batches, report: Report) -> Iterator[writers.Chunk]:
         options = self._options
         names = self._loaded.names.safe if options.safe_names else self._loaded.names
-        pieces: Iterator[writers.Piece]
         if options.media_type == writers.JSON:
-            pieces = writers.write_json(
+            return writers.write_json(
                 batches,
                 names,
                 layout=options.layout,
@@ -90,14 +89,11 @@ class Output:
                 report=report,
                 limits=self._call.service.limits,
             )
-        elif options.media_type == writers.CSV:
-            pieces = writers.write_csv(
-                batches, names, with_names=options.with_names is not False, escape=options.escape
-            )
-        else:
-            write = writers.write_arrow if options.media_type == writers.ARROW else writers.write_parquet
-            pieces = write(batches, names, sparse=options.layout == "sparse")
-        yield from pieces
+        if options.media_type == writers.CSV:
+            with_names = options.with_names is not False
+            return writers.write_csv(batches, names, with_names=with_names, escape=options.escape)
+        write = writers.write_arrow if options.media_type == writers.ARROW else writers.write_parquet
+        return write(batches, names, sparse=options.layout == "sparse")
 
     def _with_warnings(self, reply: Response, report: Report) -> Response:
         if self._options.media_type != writers.JSON and (notices := report.notices):

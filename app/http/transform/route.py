@@ -28,9 +28,9 @@ INLINE_CELLS = 200_000
 async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Response:
     service = call.service
     call.rows = 0
-    entry, loaded = await call.resolve(ref)
+    version, loaded = await call.resolve(ref)
     options = parse_options(query, call.headers.get(b"accept", b""))
-    check_expected(entry, options)
+    check_expected(version, options)
     body, content_type = await read_file(call, receive, "max_transform_bytes")
     try:
         if _is_quick(body, loaded):
@@ -45,22 +45,22 @@ async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Res
 
 def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply | None:
     """What `transform` gives for a body that has arrived, or None if it would have to wait for anything."""
-    call.rows, entry = 0, call.find(ref)
-    loaded = call.service.cache.peek(entry)
+    call.rows, version = 0, call.find(ref)
+    loaded = call.service.cache.peek(version)
     if loaded is None or not _is_quick(body, loaded) or is_multipart(call):
         return None
     options = parse_options(query, call.headers.get(b"accept", b""))
-    check_expected(entry, options)
+    check_expected(version, options)
     if len(body) > call.service.limits.max_transform_bytes:
         return None
     reply = _timed_answer(call, loaded, options, body, content_type_of(call))
     return reply if isinstance(reply, Reply) else None
 
 
-def check_expected(entry: Entry, options: Options) -> None:
-    if options.expect is not None and options.expect != entry.fingerprint:
+def check_expected(version: Entry, options: Options) -> None:
+    if options.expect is not None and options.expect != version.fingerprint:
         detail = (
-            f"The ref resolves to {entry.ref}, whose fingerprint is {entry.fingerprint} and not the one in "
+            f"The ref resolves to {version.ref}, whose fingerprint is {version.fingerprint} and not the one in "
             "`expect`. Name the version that the model was trained with."
         )
         raise Problem("fingerprint_mismatch", detail)

@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from . import workload
-from .harness import Row, interleaved, table
+from .harness import Clock, Row, Work, interleaved, table
 from .processes import Server, cpu_clock, free_port, our_service, serving
 
 TRANSFORM = "/v1/featurizers/workload@latest/transform"
@@ -42,6 +42,16 @@ def as_arrow(rows: Any) -> bytes:
     with pa.ipc.new_stream(sink, rows.schema) as writer:
         writer.write_table(rows)
     return sink.getvalue()
+
+
+def in_turns(calls: Sequence[Work], clocks: Sequence[Clock], turns: int = 200) -> list[float]:
+    """The mean time of a call of each, 50 calls a turn: close times need the machine's pace to be the same for all."""
+    began = [clock() for clock in clocks]
+    for _ in range(turns):
+        for call in calls:
+            for _ in range(50):
+                call()
+    return [(clock() - start) / (50 * turns) for clock, start in zip(clocks, began, strict=True)]
 
 
 @contextmanager

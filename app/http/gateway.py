@@ -113,7 +113,8 @@ class Gateway:
         self, call: Call, version: Entry, method: str, route: str, status: int, seconds: float
     ) -> None:
         metrics = self.service.metrics
-        metrics.request(method, route, status, version.name, version.number, call.rows or 0, seconds)
+        metrics.request(method, route, status, seconds)
+        metrics.transform(version.name, version.number, status, call.rows or 0, seconds)
         for notice in call.notices:
             metrics.warning(version.name, version.number, notice["code"], notice["count"])
 
@@ -126,7 +127,7 @@ class Gateway:
             self._count_transform(call, version, method, route, status, seconds)
             routine = True
         else:
-            self.service.metrics.request(method, route, status, "", 0, 0, seconds)
+            self.service.metrics.request(method, route, status, seconds)
             routine = route in PROBES or route == "/metrics"
         if routine and status == 200 and call.code is None and not self._log_everything:
             return

@@ -3,7 +3,7 @@
 Such a request is offered to the gateway as soon as it is parsed, since a task and the ASGI messages cost more than
 its features do. If the gateway declines, uvicorn gets the request as usual.
 
-On plain uvicorn a one-record request takes about 40% more CPU time (`python -m benchmarks.shortcuts`). This class
+On plain uvicorn a one-record request takes 41% more CPU time (`python -m benchmarks.shortcuts`). This class
 uses members that uvicorn does not promise to keep, so pyproject.toml bounds its release.
 """
 

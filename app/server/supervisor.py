@@ -53,6 +53,7 @@ def serve(settings: Settings) -> None:
                 uvicorn.Server(config).run([listener])
         else:
             metrics = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="featurizers-metrics-")))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)  # read as each process imports the library
             Multiprocess(_config(settings, partial(_application, settings, metrics, None)), [listener]).run()
     event("stopped")
 

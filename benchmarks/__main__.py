@@ -6,10 +6,10 @@ import platform
 import sys
 from pathlib import Path
 
-from . import discretization, growth, kinds, library, load, other_peers, scale, service, text
+from . import discretization, growth, kinds, library, load, other_peers, scale, service, shortcuts, text
 from .harness import table
 
-PARTS = ["speed", "kinds", "growth", "load", "wide", "peers", "scale"]
+PARTS = ["speed", "kinds", "growth", "load", "wide", "peers", "scale", "shortcuts"]
 USUAL = PARTS[:4]
 
 
@@ -29,6 +29,7 @@ def main() -> None:
         ],
         "kinds": kinds.rows,
         "peers": other_peers.rows,
+        "shortcuts": shortcuts.rows,
     }
     reports = {
         "growth": growth.report,

@@ -63,6 +63,8 @@ def _section(kind: str) -> Iterator[str]:
         yield f"```pycon\n{text}\n```" if is_session else _escaped(text)
     if cls.model_validate(cls.example).needs:
         yield "Supervised: it needs a `target`."
+    if cls.opaque:
+        yield "Opaque: it runs as a NumPy function, which other runtimes cannot look into."
     yield _parameters(cls, set(Step.model_fields))
     yield f"```json\n{json.dumps(cls.example, ensure_ascii=False)}\n```"
 

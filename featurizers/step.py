@@ -1,25 +1,23 @@
 """The step interface. A kind is one subclass in `steps/<family>/<kind>.py`.
 
 A step is a frozen model of its parameters. `fit` asks `Data` for statistics and returns a frozen dataclass of
-arrays, strings and numbers: its state. `compile` turns a state into the one function that transforms a block,
-of one row or a million. The pipeline does the rest: it picks columns, names features and stores the state.
+arrays, strings and numbers: its state. `lower` writes the transform as a formula over a `Node`, which back
+ends then run or export. The pipeline does the rest: it picks columns, names features and stores the state.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from .core.blocks import Block, Bools, Form
+from .core.blocks import Form
 from .core.features import NUMERIC, Feature, Inputs, Output, group_positions
-from .core.notices import Report
 from .core.table import ColumnType
+from .program import Node
 
 if TYPE_CHECKING:
     from .training.data import Data
-
-Kernel: TypeAlias = Callable[[Block, Report], Block]
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,13 @@ class Step(BaseModel):
     keep: bool = Field(default=False, description="Keep the inputs beside the result.")
 
     example: ClassVar[dict[str, Any]]  # a spec that works on examples/customers.csv
-    revision: ClassVar[int] = 1  # rises when the same state would give other outputs
+    # Rises when the same state would give other outputs. A subclass beside the kind keeps each old revision.
+    revision: ClassVar[int] = 1
+    # Parameters that an earlier release lacked. They are not stored at their defaults, so fingerprints stay.
+    later_parameters: ClassVar[frozenset[str]] = frozenset()
     takes: ClassVar[frozenset[ColumnType]] = NUMERIC
-    always_finite: ClassVar[bool] = False  # the kernel cannot give an infinity, so nobody need look
+    always_finite: ClassVar[bool] = False  # the formula cannot give an infinity, so nobody need look
+    opaque: ClassVar[bool] = False  # it lowers to a NumPy function, not to primitives
     sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
     not_in_fingerprint: ClassVar[frozenset[str]] = frozenset()  # parameters that are ids
 
@@ -57,7 +59,7 @@ class Step(BaseModel):
 
     @property
     def forms(self) -> tuple[Form, ...]:
-        """What `fit` and the kernel can work on. Numbers are converted for a step that only takes strings."""
+        """What `fit` and `lower` can work on. Numbers are converted for a step that only takes strings."""
         return ("dense",)
 
     @property
@@ -74,7 +76,7 @@ class Step(BaseModel):
         return []
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
-        """Groups of positions in `features`; each group is fitted and compiled by itself."""
+        """Groups of positions in `features`; each group is fitted and lowered by itself."""
         return [list(range(len(features)))]
 
     def fit(self, data: "Data") -> Any:
@@ -82,19 +84,18 @@ class Step(BaseModel):
         raise NotImplementedError
 
     def outputs(self, state: Any, inputs: Inputs) -> list[Output]:
-        """What the step gives, in the kernel's order. By default each input is replaced."""
+        """What the step gives, in the formula's order. By default each input is replaced."""
         return [Output("replaced", index, form=inputs.form) for index in range(len(inputs))]
 
-    def compile(self, state: Any, inputs: Inputs) -> Kernel:
-        """Build look-up tables once, and give the function from an input block to a fresh output block.
+    def lower(self, state: Any, x: Node, inputs: Inputs) -> Node | tuple[Node, ...]:
+        """The outputs as a formula of the inputs `x`. Not called if every output is `selected`.
 
-        A row's bits may not depend on its batch: see `rowwise`. Give an infinity for a value outside the
-        domain; the pipeline makes it missing and warns. Outputs of several forms are a tuple of blocks,
-        in the order in which the forms first appear. Not called if every output is `selected`.
+        Give an infinity for a value outside the domain; the pipeline makes it missing and warns. Outputs of
+        several forms are a tuple, in the order in which the forms first appear.
         """
         raise NotImplementedError
 
-    def training_filter(self, state: Any, inputs: Inputs) -> Callable[[Block], Bools] | None:
+    def training_filter(self, state: Any, x: Node) -> Node | None:
         """A test of which rows later steps and the training set keep. A transform keeps them all."""
         return None
 
@@ -114,15 +115,20 @@ class ColumnStep(Step):
     """A step that treats each column by itself.
 
     Every field of its state has one entry a column: an array whose first axis is the columns, or a list.
-    That lets the plan run equal steps on different columns as one.
+    That lets the plan run equal steps on different columns as one. A field added later defaults to None.
     """
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         return group_positions([feature.form for feature in features])
 
     def explain(self, state: Any, inputs: Inputs) -> dict[str, Any]:
-        learned = {field.name: getattr(state, field.name) for field in fields(state)}
-        return {"columns": by_column(inputs, **learned)}
+        return {"columns": by_column(inputs, **learned_fields(state))}
+
+
+def learned_fields(state: Any) -> dict[str, Any]:
+    """A state's fields by name, without those that were added later and are not in use."""
+    unused = {each.name for each in fields(state) if each.default is None is getattr(state, each.name)}
+    return {each.name: getattr(state, each.name) for each in fields(state) if each.name not in unused}
 
 
 def by_column(inputs: Inputs, **learned: Any) -> dict[str, dict[str, Any]]:

@@ -14,7 +14,6 @@ from featurizers.core.labels import number_label
 from featurizers.core.notices import Report
 from featurizers.core.table import Input
 from featurizers.formats.rows.reader import OpenRows
-from featurizers.plan.plan import take_frame
 from featurizers.profiles.profile import ColumnProfile
 from featurizers.versions.runtime import Runtime
 from featurizers.versions.schema import input_schema
@@ -136,9 +135,9 @@ def _says_something(value: Any) -> bool:
 def _is_as_read(version: Version, feature: Feature | None) -> bool:
     """Whether a feature is still in its input's units, so that what was learned fits on that histogram."""
     operations = version.operations
-    while feature is not None and feature.register[0] >= 0:
-        operation = operations[feature.register[0]]
-        output = operation.computed[feature.register[1]][feature.position]
+    while feature is not None and feature.register.source >= 0:
+        operation = operations[feature.register.source]
+        output = operation.computed[feature.register.form][feature.position]
         keeps_units = output.role == "replaced" and operation.step.kind in ("impute", "winsorize", "outliers")
         feature = operation.inputs.features[output.origin] if keeps_units else None
     return feature is not None
@@ -178,7 +177,7 @@ def heatmap_view(runtime: Runtime, rows: OpenRows, search: str) -> dict[str, Any
         classes = column.take(chosen).to_pylist()
         order = sorted(range(count), key=lambda at: (classes[at] is None, classes[at]))
         chosen, labels = chosen[order], [figure(classes[at]) for at in order]
-    features = runtime.plan.run(take_frame(frame, chosen), Report())[:, matching]
+    features = runtime.plan.run(frame.take(chosen), Report())[:, matching]
     values = features.toarray() if runtime.plan.sparse else features
     # A word that few of these rows have would be a blank line.
     variety = np.minimum((values != values.min(axis=0)).sum(axis=0), count // 2)

@@ -46,7 +46,7 @@ class _Tracer:
         self._compared: dict[tuple[_Source, _Source], dict[Any, Verdict] | None] = {}
 
     def verdict(self, old: Feature, new: Feature) -> Verdict:
-        old_number, new_number = old.register[0], new.register[0]
+        old_number, new_number = old.register.source, new.register.source
         if old_number < 0 and new_number < 0:
             alike = _read_alike(self._inputs[0][~old_number], self._inputs[1][~new_number])
             return SAME if alike and old.position == new.position else "changed"
@@ -65,7 +65,7 @@ class _Tracer:
         """A short cut for wide tables: one run of each whole operation shows most refitted scalers."""
         results = []
         for (operation, column), feature in ((old_source, old), (new_source, new)):
-            if column is None or not operation.inputs.form == feature.register[1] == "dense":
+            if column is None or not operation.inputs.form == feature.register.form == "dense":
                 return False
             if operation not in self._plain_results:
                 self._plain_results[operation] = try_plain_numbers(self._part(_Source(operation, None)))
@@ -108,7 +108,7 @@ class _Tracer:
 
 
 def _source_of(feature: Feature, operation: Operation) -> tuple[_Source, Any]:
-    output: Output = operation.computed[feature.register[1]][feature.position]
+    output: Output = operation.computed[feature.register.form][feature.position]
     by_column = isinstance(operation.step, ColumnStep) and not operation.inputs.context
     if by_column and output.role != "joint":
         return _Source(operation, output.origin), Part.key_of(output, [])

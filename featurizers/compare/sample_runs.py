@@ -11,8 +11,9 @@ from ..core.blocks import Block, Bools, Form, Strings, with_values
 from ..core.features import Inputs, Output
 from ..core.labels import BOOLEAN_LABELS, numbers_as_strings
 from ..core.notices import Report
-from ..plan.gather import Workspace
 from ..plan.operation import Operation
+from ..program import Program, ops
+from ..program.numpy_backend import Runner
 from ..step import Step
 
 Key: TypeAlias = tuple[str, str, str]  # an output's role, its input if the step has several, and its label
@@ -41,7 +42,7 @@ class Part:
 
     @property
     def is_model(self) -> bool:
-        """Whether it may hold rows or a matrix, all of which a few trials would not reach."""
+        """Whether it may hold rows or a matrix, all of which a few sample runs would not reach."""
         matrices = (isinstance(leaf, np.ndarray) and leaf.ndim > 1 for _, leaf in _leaves(self.state))
         return bool(self.inputs.context) or any(matrices)
 
@@ -55,21 +56,20 @@ class Part:
 
     @cached_property
     def _operation(self) -> Operation:
-        inputs, register = self.inputs, (-1, self._given_form)
-        features = [each._replace(register=register, position=at) for at, each in enumerate(inputs.features)]
-        return Operation(self.step, self.state, Inputs(features, inputs.form, inputs.context), 0)
+        return Operation(self.step, self.state, self.inputs, 0)
 
-    @property
-    def _given_form(self) -> Form:
-        return "dense" if self.inputs.form == "sparse" else self.inputs.form
+    @cached_property
+    def _runner(self) -> Runner:
+        form = self.inputs.form
+        x = ops.load("dense" if form == "sparse" else form, len(self.inputs))
+        return Runner(Program([x], self._operation.lower(ops.concat([x], sparse=form == "sparse"))))
 
     def run(self, values: Any) -> dict[Form, Block]:
         """The output blocks for a list of values of the one input, or for an array of (inputs, rows)."""
-        block = [Strings(values)] if self._given_form == "strings" else np.atleast_2d(np.array(values, float))
-        workspace: Workspace = {(-1, self._given_form): block}
-        with np.errstate(all="ignore"):
-            self._operation.run(workspace, len(block[0]), Report())
-        return {form: workspace[0, form] for form in self._operation.computed}
+        block = [Strings(values)] if self.inputs.form == "strings" else np.atleast_2d(np.array(values, float))
+        return dict(
+            zip(self._operation.computed, self._runner.run([block], len(block[0]), Report()), strict=True)
+        )
 
 
 def try_plain_numbers(part: Part) -> list[Any]:

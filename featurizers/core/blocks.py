@@ -56,17 +56,6 @@ class Strings(Record, frozen=True):
         get = table.get
         return self.per_row(np.array([get(value, default) for value in self.values], dtype=np.intp))
 
-    @staticmethod
-    def look_up_all(block: "list[Strings]", tables: Sequence[Mapping[str | None, int]], default: int) -> Ints:
-        """`look_up` for each column with its own table, as a fresh array of (columns, rows)."""
-        found = []
-        for column, table in zip(block, tables, strict=True):
-            if column.codes is not None:
-                return np.stack([each.look_up(tables[at], default) for at, each in enumerate(block)])
-            for value in column.values:
-                found.append(table.get(value, default))
-        return np.fromiter(found, np.intp, len(found)).reshape(len(block), len(block[0].values))
-
     def missing(self) -> Bools:
         return self.per_row(np.array([value is None for value in self.values], dtype=bool))
 
@@ -152,6 +141,11 @@ def with_values(block: Sparse, values: Floats) -> Sparse:
 def any_true(mask: Bools) -> bool:
     """`mask.any()`, at a tenth of its cost for one row."""
     return 1 in mask.tobytes()
+
+
+def as_rows(block: Floats) -> Floats:
+    """A dense block as contiguous (rows, features). A sum along a row then has the same bits in any batch."""
+    return np.ascontiguousarray(block.T)
 
 
 def row_count(block: Block) -> int:

@@ -5,13 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
 from operator import eq
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from .blocks import Form, Record
 from .table import ColumnType
 
-Register: TypeAlias = tuple[int, Form]  # a block of the workspace: who made it, and its form
 NUMERIC: frozenset[ColumnType] = frozenset({"number", "boolean"})
+
+
+class Register(NamedTuple):
+    """Names one block of values."""
+
+    source: int  # the number of the operation that makes it, or ~i for column i of the table
+    form: Form
+    width: int
 
 
 class Feature(Record, frozen=True):
@@ -29,7 +36,7 @@ class Feature(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Inputs:
-    """The features that one state is fitted on, and the form in which the kernel gets them."""
+    """The features that one state is fitted on, and the form in which the step gets them."""
 
     features: Sequence[Feature]
     form: Form
@@ -48,7 +55,7 @@ class Output(Record, frozen=True):
 
     | Role       | Name                   | Place               |
     |------------|------------------------|---------------------|
-    | `selected` | the input's            | the input's; the kernel does not compute it |
+    | `selected` | the input's            | the input's; the formula does not give it |
     | `replaced` | the input's            | the input's         |
     | `expanded` | the input's + `label`  | the input's, in a block under its name |
     | `added`    | the input's + `label`  | last                |

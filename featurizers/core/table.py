@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .blocks import Block, Floats, Form, Record, Sparse, Strings, Vectors
+from .blocks import Block, Floats, Form, Record, Rows, Sparse, Strings, Vectors, take_rows
 from .labels import BOOLEAN_LABELS
 from .notices import Notice
 
@@ -104,6 +104,14 @@ class Frame(Record, frozen=True):
             [block[0] for block in by_form["vectors"]],
             by_form["sparse"],
         )
+
+    def take(self, rows: Rows) -> "Frame":
+        dense, strings, vectors, *sparse = (take_rows(block, rows) for block in self.blocks)
+        return Frame(dense.shape[1], dense, strings, vectors, sparse)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.dense, self.strings, self.vectors, *self.sparse
 
     def columns(self, inputs: Sequence[Input]) -> Iterator[Block]:
         """Undoes `of_columns`."""

@@ -12,7 +12,6 @@ from ..core.table import Table
 from ..errors import FeaturizerError
 from ..fitting.fit import Fitting
 from ..plan.layout import Layout
-from ..plan.operation import Operation
 from ..spec import FitSpec
 from ..statistics import Batch
 from ..statistics.sample import SampleOf
@@ -20,6 +19,7 @@ from ..step import Step
 from ..training.data import Data, Session
 from ..training.engines.local import MEMORY_CACHE, LocalEngine
 from ..training.query import View
+from ..training.stages import Stage
 
 
 class Features(NamedTuple):
@@ -38,10 +38,10 @@ Outcomes = Iterator[tuple[str, Features | FeaturizerError]]
 class _SharedEngine(LocalEngine):
     """Keeps what a step gave for as long as another candidate may build on it."""
 
-    def release(self, operations: Collection[Operation]) -> None:
+    def release(self, operations: Collection[Stage]) -> None:
         """One candidate's having no more use for them says nothing of the others."""
 
-    def forget(self, operations: Collection[Operation]) -> None:
+    def forget(self, operations: Collection[Stage]) -> None:
         super().release(operations)
 
 

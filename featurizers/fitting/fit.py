@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.features import Feature, Inputs, group_positions
+from ..core.features import Feature, Inputs, Register, group_positions
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..core.notices import Notice, notice
 from ..core.table import Table
@@ -83,8 +83,9 @@ class Fitting:
         training = Training(table, rows_per_chunk(row_bytes(table.inputs)), spec.seed, banks=banks)
         features = [features_of_column(column, at) for at, column in enumerate(table.inputs)]
         for first, bank in banks.items():
+            register = Register(~first, "dense", len(bank))
             for position, at in enumerate(bank):
-                features[at] = [features[at][0]._replace(register=(~first, "dense"), position=position)]
+                features[at] = [features[at][0]._replace(register=register, position=position)]
         layout = Layout.of_columns(features, withheld)
         engine = engine or LocalEngine.for_table(table)
         fitting = cls(spec, training, layout, features, engine, limits, datasets, progress)
@@ -147,7 +148,7 @@ class Fitting:
         new = [at for at, column in columns if column.name in unread and at not in self.read]
         self._check_columns(new, session)
         read = self.read.union(new)
-        training, rows, made = self.training, 0, []
+        training, rows, made, states = self.training, 0, [], []
         for positions, inputs in parts:
             view = View(self.training, inputs.features, inputs.form, "supervised" if step.needs else "all")
             data = Data(view, session, inputs.context)
@@ -155,15 +156,15 @@ class Fitting:
                 raise FitError("No training rows are left for this step. Loosen the step that drops them.")
             operation = Operation(step, step.fit(data), inputs, len(training.operations))
             training = replace(training, operations=(*training.operations, operation))
-            if step.training_filter(operation.state, inputs) is not None:
+            if operation.drops_rows:
                 training = replace(training, filters=(*training.filters, operation))
+            states.append(operation.state)
             made.append((positions, inputs, operation.outputs, operation.source))
         count = len(self.layout.features) + sum(len(each[2]) - len(each[1]) for each in made)
         self.limits.check("max_features", count, "The number of features", "Set a lower cap on the step.")
         layout = self.layout.after(step, made)
-        live = {feature.register[0] for feature in layout.features}
+        live = {feature.register.source for feature in layout.features}
         self.engine.release([each for each in training.operations if each.source not in live])
-        states = [operation.state for operation in training.operations[len(self.training.operations) :]]
         fitted = FittedStep(step, states, session.rows or rows, session.sample_size)
         return replace(
             self, training=training, layout=layout, steps=(*self.steps, fitted), read=read

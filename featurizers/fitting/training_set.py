@@ -13,7 +13,6 @@ from ..core.notices import Report
 from ..core.table import Frame, Input, Table
 from ..errors import InvalidData
 from ..formats.rows.reader import RowOptions
-from ..plan.plan import take_frame
 from ..training.cache import BlockCache
 from ..training.query import MAX_CHUNK_ROWS, Training, View, row_bytes, rows_per_chunk
 from ..versions.runtime import Batches, Runtime
@@ -40,7 +39,7 @@ def training_set(
     version, target = runtime.version, runtime.version.target
     labels = [column for column in table.inputs if target is not None and column.name == target.name]
     operations = version.operations
-    filters = [each for each in operations if each.step.training_filter(each.state, each.inputs) is not None]
+    filters = [each for each in operations if each.drops_rows]
     renumbered: Any = _Renumbered(table, [*version.inputs, *labels])
     training = Training(
         renumbered, MAX_CHUNK_ROWS, version.spec.seed, target, tuple(operations), tuple(filters)
@@ -54,7 +53,7 @@ def training_set(
         for column in labels:
             carried[column.name] = _labels(column, table.read([column.name], start, stop)[0], kept, runtime)
         report.offset = given
-        yield from runtime.stream_frame(take_frame(frame, kept), carried, report)
+        yield from runtime.stream_frame(frame.take(kept), carried, report)
         start, given = stop, given + len(kept)
 
 

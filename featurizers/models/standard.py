@@ -6,11 +6,16 @@ import numpy as np
 
 from ..core.blocks import Floats
 from ..errors import require
+from ..program import Node, ops
+from ..program.numpy_backend import evaluate
 from ..statistics import Batch
 from ..statistics.moments import CoMoments, CoMomentsOf, Moments, MomentsOf
 
 # In deviations. Squares of this, times any weight that a model holds, are still finite.
 _FARTHEST = 1e100
+# scikit-learn grows trees on float32, and takes values within 1e-7 of each other for equal.
+_LEAST_SPREAD = 1e-5
+LARGEST_FOR_TREES = 1e30
 
 
 def moments_of(block: Floats) -> Moments:
@@ -29,12 +34,20 @@ class Units:
         """A constant feature is shifted and not divided, so that it counts when it moves."""
         return cls(moments.mean, np.where(moments.constant | (moments.std == 0), 1.0, moments.std))
 
+    @classmethod
+    def for_trees(cls, block: Floats) -> "Units":
+        """Standard units for the features that float32 would blur or overflow. The rest stay as they are."""
+        moments = moments_of(block)
+        blurred = ~moments.constant & (moments.std < _LEAST_SPREAD * np.maximum(moments.magnitude, 1.0))
+        changed, standard = blurred | (moments.magnitude > LARGEST_FOR_TREES), cls.standard(moments)
+        return cls(np.where(changed, standard.shift, 0.0), np.where(changed, standard.divisor, 1.0))
+
+    def lower(self, x: Node) -> Node:
+        """The values in these units. Far-out ones are held where a model's arithmetic stays finite."""
+        return ops.maximum(ops.minimum((x - self.shift) / self.divisor, _FARTHEST), -_FARTHEST)
+
     def apply(self, block: Floats) -> Floats:
-        """A dense block in these units. Far-out values are held where a model's arithmetic stays finite."""
-        result = block - self.shift[:, None]
-        result /= self.divisor[:, None]
-        np.minimum(result, _FARTHEST, out=result)
-        return np.maximum(result, -_FARTHEST, out=result)
+        return evaluate(self.lower, block)
 
     def check(self, width: int) -> None:
         require_shapes((self.shift, (width,)), (self.divisor, (width,)))

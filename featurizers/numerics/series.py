@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.blocks import Block, Floats, Ints, Vectors
-from .rowwise import as_rows
+from ..core.blocks import Block, Floats, Ints, Vectors, as_rows
 
 Group = tuple[slice | Ints, Floats]  # which rows, and their values
 

@@ -1,6 +1,5 @@
 """Picking and counting the stored entries of sparse blocks, without the fixed costs of SciPy's indexing."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -36,18 +35,3 @@ def count_cells(rows: Ints, columns: Ints, height: int, width: int) -> Sparse:
     counts, cells = np.diff(starts, append=len(cells)).astype(np.float64), cells.take(starts)
     indptr = cells.searchsorted(np.arange(height + 1, dtype=narrow) << shift).astype(narrow)
     return csr(counts, cells & ((1 << shift) - 1), indptr, width)
-
-
-def compile_pick(chosen: Ints, width: int) -> Callable[[Sparse], Sparse]:
-    """A function that keeps the features at the rising positions `chosen`, of a block that has `width`."""
-    if len(chosen) == width:
-        return lambda block: block
-    place_of = np.full(width, -1)
-    place_of[chosen] = np.arange(len(chosen))
-
-    def pick(block: Sparse) -> Sparse:
-        places = place_of.take(block.indices)
-        kept = np.flatnonzero(places >= 0)
-        return csr(block.data.take(kept), places.take(kept), kept.searchsorted(block.indptr), len(chosen))
-
-    return pick

@@ -1,79 +1,73 @@
 """Joins operations that do the same to different columns, so that one step a column costs no more than one for all."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from ..core.features import Feature, Inputs, Register, group_positions
-from ..step import ColumnStep
+from ..core.features import Inputs, group_positions
+from ..program.registers import Places, collect
+from ..step import ColumnStep, learned_fields
 from .operation import Operation
 
-Moves = dict[tuple[Register, int], tuple[Register, int]]
 
-
-def moved(features: Sequence[Feature], moves: Moves) -> list[Feature]:
-    """The features at their new places in the workspace."""
-    result = []
-    for feature in features:
-        place = moves.get((feature.register, feature.position))
-        result.append(feature if place is None else feature._replace(register=place[0], position=place[1]))
-    return result
-
-
-def fuse(operations: Sequence[Operation], moves: Moves) -> list[Operation]:
-    """Equivalent, fewer operations that read from the places in `moves`. Adds the moves that it causes."""
+def lower_fused(operations: Sequence[Operation], places: Places) -> None:
+    """Lower the operations, and add to `places` where each one's results are."""
     depths: dict[int, int] = {}
     for operation in operations:
-        depths[operation.source] = 1 + max(depths.get(source, 0) for source, _ in operation.reads)
+        depths[operation.source] = 1 + max(depths.get(each.source, 0) for each in operation.reads)
     # Operations of one depth do not read each other, so they may run in any order, or together.
     ordered = sorted(operations, key=lambda operation: depths[operation.source])
-    groups = group_positions([(depths[each.source], _identity(each)) for each in ordered])
-    return [_joined([ordered[index] for index in group], moves) for group in groups]
+    for group in group_positions([(depths[each.source], _identity(each)) for each in ordered]):
+        _lower_together([ordered[index] for index in group], places)
 
 
 def _identity(operation: Operation) -> Hashable:
-    if not isinstance(operation.step, ColumnStep):
+    step = operation.step
+    if not isinstance(step, ColumnStep):
         return operation.source
-    shapes = tuple(
-        np.shape(value)[1:] for value in vars(operation.state).values() if isinstance(value, np.ndarray)
+    learned = learned_fields(operation.state)
+    shapes = tuple(np.shape(value)[1:] for value in learned.values() if isinstance(value, np.ndarray))
+    return (
+        type(step),
+        step.model_dump_json(exclude={"columns", "name"}),
+        operation.inputs.form,
+        *learned,
+        shapes,
     )
-    return operation.step.model_dump_json(exclude={"columns", "name"}), operation.inputs.form, shapes
 
 
-def _joined(group: Sequence[Operation], moves: Moves) -> Operation:
-    first = group[0]
-    features = moved([feature for each in group for feature in each.inputs.features], moves)
-    inputs = Inputs(features, first.inputs.form, first.inputs.context)
+def _lower_together(group: Sequence[Operation], places: Places) -> None:
+    joined = group[0] if len(group) == 1 else _joined(group)
+    nodes = joined.lower(collect(joined.inputs.features, joined.inputs.form, places))
     if len(group) == 1:
-        return first.moved_to(inputs)
-    state = type(first.state)(
-        **{
-            field.name: _chain([getattr(each.state, field.name) for each in group])
-            for field in fields(first.state)
-        }
-    )
-    joined = Operation(first.step, state, inputs, first.source)
-    places = {
-        (output.role, output.origin, output.label): ((first.source, form), position)
-        for form, outputs in joined.computed.items()
+        places.update(
+            {each: (node, range(each.width)) for each, node in zip(joined.writes, nodes, strict=True)}
+        )
+        return
+    node_of, shift = dict(zip(joined.computed, nodes, strict=True)), 0
+    positions = {
+        (output.role, output.origin, output.label): position
+        for outputs in joined.computed.values()
         for position, output in enumerate(outputs)
     }
-    shift = 0
-    for each in group:
-        for form, outputs in each.computed.items():
-            for position, output in enumerate(outputs):
-                moves[(each.source, form), position] = places[
-                    output.role, output.origin + shift, output.label
-                ]
-        shift += len(each.inputs)
-    return joined
+    for member in group:
+        for register, outputs in zip(member.writes, member.computed.values(), strict=True):
+            found = [positions[each.role, each.origin + shift, each.label] for each in outputs]
+            places[register] = node_of[register.form], found
+        shift += len(member.inputs)
+
+
+def _joined(group: Sequence[Operation]) -> Operation:
+    first = group[0]
+    inputs = Inputs([feature for each in group for feature in each.inputs.features], first.inputs.form)
+    learned = {
+        name: _chain([getattr(each.state, name) for each in group]) for name in learned_fields(first.state)
+    }
+    return Operation(first.step, type(first.state)(**learned), inputs, first.source)
 
 
 def _chain(parts: list[Any]) -> Any:
-    return (
-        np.concatenate(parts)
-        if isinstance(parts[0], np.ndarray)
-        else [each for part in parts for each in part]
-    )
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return [each for part in parts for each in part]

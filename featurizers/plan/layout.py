@@ -9,11 +9,12 @@ from itertools import groupby
 from operator import attrgetter
 
 from ..core.blocks import Form
-from ..core.features import NUMERIC, Feature, Inputs, Output
+from ..core.features import NUMERIC, Feature, Inputs, Output, Register
 from ..core.table import ColumnType, Input
 from ..errors import FitError, InvalidSpec, nearest_hint
 from ..formats.cells.values import clean
 from ..step import Step
+from .operation import registers_of
 
 _ADVICE_FOR_TYPE: dict[ColumnType, str] = {
     "category": "Encode it with one_hot or ordinal",
@@ -25,7 +26,7 @@ _ADVICE_FOR_TYPE: dict[ColumnType, str] = {
 
 def features_of_column(column: Input, index: int) -> list[Feature]:
     """The features of the table's column number `index`. Columns are the registers below zero."""
-    name, form, register = column.name, column.form, (~index, column.form)
+    name, form, register = column.name, column.form, Register(~index, column.form, column.width)
     if column.length is None:
         return [Feature(name, name, column.type, form, column.type == "boolean", register, 0, "unread")]
     return [
@@ -238,7 +239,7 @@ def _common_form(step: Step, features: Sequence[Feature]) -> Form:
 
 def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -> Iterator[Feature]:
     """The features that stand for a part's outputs."""
-    registers = {form: (source, form) for form in {output.form for output in outputs}}
+    registers = registers_of(outputs, source)
     filled, parents, keep = dict.fromkeys(registers, 0), inputs.features, step.keep
     for output in outputs:
         role, label, form, parent = output.role, output.label, output.form, parents[output.origin]
@@ -252,7 +253,7 @@ def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -
         if role == "selected":
             yield parent._replace(name=name, column=column, status="output")
             continue
-        # A dense column that went through a sparse kernel beside sparse ones is still a dense column.
+        # A dense column that went through a sparse step beside sparse ones is still a dense column.
         shown = "dense" if role == "replaced" and parent.form == "dense" and form == "sparse" else form
         yield Feature(
             name + label,

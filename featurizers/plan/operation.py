@@ -1,19 +1,17 @@
-"""One fitted part of a step, as a function from the workspace to new blocks in it."""
+"""One fitted part of a step, with the features that it reads and the blocks that it makes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from ..core.blocks import Block, Bools, Form, Ints, Vectors, any_true, rows_of_entries, with_values
-from ..core.features import Feature, Inputs, Output, Register, group_positions
-from ..core.notices import Report
+from ..core.blocks import Bools, Form
+from ..core.features import Inputs, Output, Register
+from ..program import Node, ops
+from ..program.primitives import Finite
 from ..step import Step
-from .gather import Workspace, compile_gather
-
-Run = Callable[[Workspace, int, Report], None]
+from ..training.stages import Formula, Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,7 @@ class Operation:
 
     @cached_property
     def computed(self) -> dict[Form, list[Output]]:
-        """The outputs that the kernel gives, by block."""
+        """The outputs that the formula gives, by block."""
         blocks: dict[Form, list[Output]] = {}
         for output in self.outputs:
             if output.role != "selected":
@@ -40,102 +38,56 @@ class Operation:
     def reads(self) -> set[Register]:
         return {feature.register for feature in self.inputs.features}
 
-    @property
+    @cached_property
     def writes(self) -> list[Register]:
-        return [(self.source, form) for form in self.computed]
+        return list(registers_of(self.outputs, self.source).values())
 
     @property
     def dense_width(self) -> int:
-        """The most dense features that it holds at once."""
+        """The most dense features that it takes or gives."""
         return max(len(self.computed.get("dense", ())), len(self.inputs) * (self.inputs.form == "dense"))
 
+    @property
+    def drops_rows(self) -> bool:
+        return self.step.training_filter(self.state, ops.load(self.inputs.form, len(self.inputs))) is not None
+
+    def lower(self, x: Node) -> list[Node]:
+        """A node for each register that it writes, given one for its inputs."""
+        lowered, nodes = self.step.lower(self.state, x, self.inputs), []
+        results = lowered if isinstance(lowered, tuple) else [lowered]
+        for node, (form, outputs) in zip(map(ops.as_number, results), self.computed.items(), strict=True):
+            assert (node.form, node.width) == (form, len(outputs)), "the formula gives the step's outputs"
+            if not self.step.always_finite and form != "strings":
+                node = Finite(
+                    (node,), node.width, self._columns_of(outputs), type=node.type, sparse=node.sparse
+                )
+            nodes.append(node)
+        return nodes
+
+    def run(self, workspace: Workspace, rows: int) -> Workspace:
+        return dict(zip(self.writes, self._formula.run(workspace, rows), strict=True))
+
+    def keeps(self, workspace: Workspace, rows: int) -> Bools:
+        kept: Bools = self._filter.run(workspace, rows)[0][0]
+        return kept
+
     @cached_property
-    def run(self) -> Run:
-        gather = compile_gather(self.inputs.features, self.inputs.form)
-        kernel = self.step.compile(self.state, self.inputs)
-        registers, trusted = self.writes, self.step.always_finite
-        sources = {form: self._columns_of(outputs) for form, outputs in self.computed.items()}
+    def _formula(self) -> Formula:
+        return Formula(self.inputs, self.lower, self.dense_width)
 
-        def run_one(workspace: Workspace, rows: int, report: Report) -> None:
-            block = kernel(gather(workspace, rows), report)
-            workspace[register] = block if trusted else without_infinities(block, names, report)
-
-        def run_several(workspace: Workspace, rows: int, report: Report) -> None:
-            for each, block in zip(registers, kernel(gather(workspace, rows), report), strict=True):
-                workspace[each] = block if trusted else without_infinities(block, sources[each[1]], report)
-
-        register, names = registers[0], sources[registers[0][1]]
-        return run_one if len(registers) == 1 else run_several
-
-    def moved_to(self, inputs: Inputs) -> "Operation":
-        """The same operation, reading the same features from other places. Its outputs are not listed again."""
-        moved = Operation(self.step, self.state, inputs, self.source)
-        vars(moved)["outputs"] = self.outputs
-        return moved
+    @cached_property
+    def _filter(self) -> Formula:
+        return Formula(self.inputs, lambda x: [self.step.training_filter(self.state, x) or x])
 
     def _columns_of(self, outputs: Sequence[Output]) -> list[str]:
         name, features = self.step.name or "", self.inputs.features
         return [name if each.role == "joint" else features[each.origin].column for each in outputs]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the compiled function."""
+        """Without the compiled functions."""
         return Operation, (self.step, self.state, self.inputs, self.source)
 
 
-def needed_for(features: Iterable[Feature], operations: Sequence[Operation]) -> list[Operation]:
-    """The operations that these features depend on, in order."""
-    wanted = {feature.register[0] for feature in features}
-    needed = []
-    for operation in reversed(operations):
-        if operation.source in wanted:
-            needed.append(operation)
-            wanted.update(source for source, _ in operation.reads)
-    return needed[::-1]
-
-
-def without_infinities(block: Block, columns: Sequence[str], report: Report) -> Block:
-    """The block with each infinity made missing and reported. `columns` names each feature's column."""
-    if isinstance(block, np.ndarray):
-        infinite = np.isinf(block)
-        if not any_true(infinite):
-            return block
-        report_cells("non_finite", infinite, columns, report)
-        return np.where(infinite, np.nan, block)
-    if isinstance(block, list):
-        return [_finite_column(each, name, report) for each, name in zip(block, columns, strict=True)]
-    infinite = np.isinf(block.data)
-    if not any_true(infinite):
-        return block
-    rows = rows_of_entries(block)[infinite]
-    names = [columns[feature] for feature in block.indices[infinite].tolist()]
-    for group in group_positions(names):
-        report_rows("non_finite", names[group[0]], np.unique(rows[group]), report)
-    return with_values(block, np.where(infinite, np.nan, block.data))
-
-
-def _finite_column(column: Any, name: str, report: Report) -> Any:
-    if not isinstance(column, Vectors) or not (infinite := np.isinf(column.values)).any():
-        return column
-    rows = column.offsets.searchsorted(np.flatnonzero(infinite), side="right") - 1
-    report_rows("non_finite", name, np.unique(rows), report)
-    return Vectors(np.where(infinite, np.nan, column.values), column.offsets)
-
-
-_DETAILS = {
-    "non_finite": "{!r} has a value that is infinite or outside a step's domain. It is treated as missing.",
-    "out_of_range": "{!r} has a value beyond its range in training.",
-    "unexpected_missing": "{!r} has a missing value, and had none in training.",
-}
-
-
-def report_rows(code: str, column: str, rows: Bools | Ints, report: Report) -> None:
-    report.add(code, column, rows, _DETAILS[code].format(column))
-
-
-def report_cells(code: str, cells: Bools, columns: Sequence[str], report: Report) -> None:
-    """Warn once for each column that has a marked cell in this mask of (features, rows)."""
-    features = np.flatnonzero(cells.any(axis=1)).tolist() if any_true(cells) else []
-    for group in group_positions([columns[feature] for feature in features]):
-        members = [features[at] for at in group]
-        rows = cells[members[0]] if len(members) == 1 else np.logical_or.reduce(cells[members])
-        report_rows(code, columns[members[0]], rows, report)
+def registers_of(outputs: Sequence[Output], source: int) -> dict[Form, Register]:
+    widths = Counter([output.form for output in outputs if output.role != "selected"])
+    return {form: Register(source, form, width) for form, width in widths.items()}

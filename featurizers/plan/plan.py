@@ -1,40 +1,21 @@
-"""A version compiled for serving: fixed positions in a workspace of float64 blocks, and no names."""
+"""A version lowered to one program, from the blocks of a `Frame` to its features, and ready to run."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.blocks import Block, Floats, Form, Rows, join_rows
+from ..core.blocks import Block, Floats, Form
 from ..core.features import Feature, Register
 from ..core.notices import Report
 from ..core.table import Frame, Input
 from ..profiles.profile import ColumnProfile
-from .fusion import Moves, fuse, moved
-from .gather import Workspace, compile_fill, compile_gather
-from .guard import InputGuard
-from .operation import Operation, needed_for
-
-# Rows go through in blocks of about this many cells of the widest operation, which stay in the CPU's cache.
-_BLOCK_CELLS = 1 << 18
-_MAX_BLOCK_ROWS, _MAX_SPARSE_ROWS = 8192, 65_536
-# NumPy's loops run along the rows, so a wide plan takes larger blocks, as far as memory allows.
-_EFFICIENT_ROWS, _MAX_BLOCK_CELLS, _MIN_BLOCK_ROWS = 256, 1 << 22, 16
-
-_DENSE: Register = (-1, "dense")
-_STRINGS: Register = (-1, "strings")
-_VECTORS: Register = (-1, "vectors")
-
-
-def take_frame(frame: Frame, rows: Rows) -> Frame:
-    dense = frame.dense[:, rows]
-    return Frame(
-        dense.shape[1],
-        dense,
-        [column.take(rows) for column in frame.strings],
-        [column.take(rows) for column in frame.vectors],
-        [block[rows] for block in frame.sparse],
-    )
+from ..program import Node, Program, ops
+from ..program.numpy_backend import Runner
+from ..program.primitives import Guard
+from ..program.registers import Places, collect
+from ..training.stages import needed_for
+from .fusion import lower_fused
+from .operation import Operation
 
 
 class Plan:
@@ -47,71 +28,44 @@ class Plan:
     ) -> None:
         self.width = len(outputs)
         self.sparse = any(feature.form == "sparse" for feature in outputs)
-        moves = _places_in_frame(inputs)
-        fused = fuse(needed_for(outputs, operations), moves)
-        self._guard = InputGuard(inputs, profiles)
-        self._runs = [operation.run for operation in fused]
-        self._sparse_inputs = [
-            (~index, each.form) for index, each in enumerate(inputs) if each.form == "sparse"
-        ]
-        placed = moved(outputs, moves)
-        if self.sparse:
-            self._gather = compile_gather(placed, "sparse")
-        else:
-            self._fill = compile_fill(placed)
-        self._block_rows = _rows_per_block(fused)
+        places: Places = {}
+        loads, guards = [], []
+        for form, members in blocks_of_frame(inputs):
+            loads.append(ops.load(form, sum(inputs[at].width for at in members)))
+            if members:
+                guards.append(_guarded(loads[-1], [(inputs[at], profiles[at]) for at in members]))
+            start = 0
+            for at in members:
+                width = inputs[at].width
+                places[Register(~at, form, width)] = guards[-1], range(start, start := start + width)
+        lower_fused(needed_for(outputs, operations), places)
+        self.program = Program(
+            loads, [collect(outputs, "sparse" if self.sparse else "dense", places)], guards
+        )
+        self._runner = Runner(self.program, fills=not self.sparse)
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or an array in which each feature is contiguous.
 
         A dense plan writes into `out`, of (features, rows), if that is given.
         """
-        rows = frame.rows
-        if not self.sparse and out is None:
-            out = np.empty((self.width, rows))
-        if rows <= self._block_rows:
-            return self._run_block(frame, report, out)
-        first_row, blocks = report.offset, []
-        for start in range(0, rows, self._block_rows):
-            report.offset = first_row + start
-            span = slice(start, start + self._block_rows)
-            blocks.append(
-                self._run_block(take_frame(frame, span), report, None if out is None else out[:, span])
-            )
-        report.offset = first_row
-        return join_rows(blocks) if out is None else out.T
-
-    # Overflow is dealt with where it lands, as a missing value with a warning.
-    @np.errstate(all="ignore")
-    def _run_block(self, frame: Frame, report: Report, out: Floats | None) -> Block:
-        frame, rows = self._guard.checked(frame, report), frame.rows
-        workspace: Workspace = {_DENSE: frame.dense, _STRINGS: frame.strings, _VECTORS: frame.vectors}
-        if frame.sparse:
-            workspace.update(zip(self._sparse_inputs, frame.sparse, strict=True))
-        for run in self._runs:
-            run(workspace, rows, report)
-        if out is None:
-            return self._gather(workspace, rows)
-        self._fill(workspace, out)
+        if self.sparse:
+            return self._runner.run(frame.blocks, frame.rows, report)[0]
+        out = np.empty((self.width, frame.rows)) if out is None else out
+        self._runner.fill(out, frame.blocks, frame.rows, report)
         return out.T
 
 
-def _rows_per_block(operations: Sequence[Operation]) -> int:
-    widest = max((operation.dense_width for operation in operations), default=1)
-    if not widest:  # text, where each block's distinct words are looked up anew
-        return _MAX_SPARSE_ROWS
-    fewest = max(min(_EFFICIENT_ROWS, _MAX_BLOCK_CELLS // widest), _MIN_BLOCK_ROWS)
-    return min(max(_BLOCK_CELLS // widest, fewest), _MAX_BLOCK_ROWS)
+def blocks_of_frame(inputs: Sequence[Input]) -> list[tuple[Form, list[int]]]:
+    """The form of each of a plan's input blocks, and the positions of the columns that it holds."""
+    shared: tuple[Form, ...] = ("dense", "strings", "vectors")
+    blocks = [(form, [at for at, each in enumerate(inputs) if each.form == form]) for form in shared]
+    return blocks + [("sparse", [at]) for at, each in enumerate(inputs) if each.form == "sparse"]
 
 
-def _places_in_frame(inputs: Sequence[Input]) -> Moves:
-    """A frame holds all its dense inputs as one block, and likewise its strings and vectors."""
-    moves: Moves = {}
-    filled: Counter[Form] = Counter()
-    for index, column in enumerate(inputs):
-        form = column.form
-        if form != "sparse":
-            for position in range(column.width):
-                moves[(~index, form), position] = ((-1, form), filled[form] + position)
-            filled[form] += column.width
-    return moves
+def _guarded(load: Node, columns: list[tuple[Input, ColumnProfile]]) -> Node:
+    """The block compared with what training saw."""
+    profiles = [profile for column, profile in columns for _ in range(column.width)]
+    low, high = np.array([[each.min for each in profiles], [each.max for each in profiles]], dtype=np.float64)
+    names, complete = [each.name for each in profiles], np.array([not each.missing for each in profiles])
+    return Guard((load,), load.width, names, low, high, complete, type=load.type, sparse=load.sparse)

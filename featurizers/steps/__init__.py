@@ -15,14 +15,19 @@ def kind_names() -> dict[str, str]:
 
 
 @cache
-def step_class(kind: str) -> type[Step]:
+def revisions_of(kind: str) -> dict[int, type[Step]]:
+    """The kind's class for each revision that a release has stored."""
     module = import_module(f"{__name__}.{kind_names()[kind]}.{kind}")
-    (found,) = (
-        each
+    return {
+        each.revision: each
         for each in vars(module).values()
         if isinstance(each, type) and issubclass(each, Step) and each.model_fields["kind"].default == kind
-    )
-    return found
+    }
+
+
+def step_class(kind: str) -> type[Step]:
+    """The newest revision, which every new fit uses."""
+    return revisions_of(kind)[max(revisions_of(kind))]
 
 
 def step_classes() -> dict[str, type[Step]]:

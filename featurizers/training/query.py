@@ -9,13 +9,13 @@ from typing import Any, Generic, Literal
 import numpy as np
 
 from ..core.blocks import Form, incomplete_rows
-from ..core.features import Feature, Register
+from ..core.features import Feature, Inputs, Register
 from ..core.notices import Report
 from ..core.table import Input, Table
-from ..plan.gather import Gather, Workspace, compile_gather
-from ..plan.operation import Operation, needed_for, without_infinities
+from ..program.numpy_backend.guard import without_infinities
 from ..statistics import Batch, Statistic, Summary
 from .cache import BlockCache
+from .stages import Formula, Stage, Workspace, needed_for
 from .target import Target
 
 CHUNK_BYTES = 64 << 20
@@ -57,8 +57,8 @@ class Training:
     chunk_rows: int  # depends on the table's shape alone, so that every engine rounds alike
     seed: int
     target: Target | None = None
-    operations: tuple[Operation, ...] = ()
-    filters: tuple[Operation, ...] = ()  # those that drop training rows
+    operations: tuple[Stage, ...] = ()
+    filters: tuple[Stage, ...] = ()  # those that drop training rows
     banks: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 
     def for_transform_of(self, table: Table, read: Collection[int]) -> "Training":
@@ -89,8 +89,8 @@ class View:
     raw: bool = False  # infinities in the table's columns are left in
 
     def batches(self, start: int, stop: int, cache: BlockCache) -> Iterator[Batch]:
-        """The chunk's rows, in pieces small enough for the widest operation on the way."""
-        step = self._piece_rows
+        """The chunk's rows, in batches small enough for the widest operation on the way."""
+        step = self._batch_rows
         for first in range(start, max(stop, start + 1), step):
             with np.errstate(all="ignore"):
                 batch = self._batch(first, min(first + step, stop), cache)
@@ -99,19 +99,21 @@ class View:
     def _batch(self, start: int, stop: int, cache: BlockCache) -> Batch:
         training, count = self.training, stop - start
         workspace = self._workspace(start, stop, cache)
-        batch = Batch.unlabelled(self._gather(workspace, count), np.arange(start, stop))
+        batch = Batch.unlabelled(self._gather.run(workspace, count)[0], np.arange(start, stop))
         chosen = np.ones(count, dtype=bool)
         if self.rows != "all":
             target, register = training.target, self._target_register
             assert target is not None
-            classes, values, chosen = target.read(workspace[register], training.table.inputs[~register[0]])
+            classes, values, chosen = target.read(
+                workspace[register], training.table.inputs[~register.source]
+            )
             batch = batch._replace(classes=classes, target=values)
             if target.share_below is not None and self.rows != "labelled":
                 chosen = chosen & (
                     target.in_share(batch.rows, classes, training.seed) == (self.rows != "model")
                 )
-        for gather, keeps in self._filters:
-            chosen = chosen & keeps(gather(workspace, count))
+        for stage in training.filters:
+            chosen = chosen & stage.keeps(workspace, count)
         if self.complete:
             chosen = chosen & ~incomplete_rows(batch.values)
         return batch if chosen.all() else batch.take(np.flatnonzero(chosen))
@@ -128,12 +130,10 @@ class View:
                     lacking |= operation.reads
                 else:
                     workspace.update(blocks)
-        self._read_columns(sorted(each for each in lacking if each[0] < 0), start, stop, cache, workspace)
+        self._read_columns(sorted(each for each in lacking if each.source < 0), start, stop, cache, workspace)
         for operation in reversed(to_run):
-            operation.run(workspace, stop - start, Report())
-            cache.put(
-                operation, start, stop, {register: workspace[register] for register in operation.writes}
-            )
+            workspace.update(blocks := operation.run(workspace, stop - start))
+            cache.put(operation, start, stop, blocks)
         return workspace
 
     def _read_columns(
@@ -141,7 +141,7 @@ class View:
     ) -> None:
         table, unread = self.training.table, {}
         for register in registers:
-            bank = self.training.banks.get(~register[0], (~register[0],))
+            bank = self.training.banks.get(~register.source, (~register.source,))
             # Fits that share a cache may have different banks under one register.
             if (cached := cache.get((register, bank), start, stop)) is None:
                 unread[register] = bank
@@ -153,7 +153,7 @@ class View:
         for register, bank in unread.items():
             block = next(blocks) if len(bank) == 1 else np.concatenate(list(islice(blocks, len(bank))))
             infinities = Report()
-            finite = without_infinities(block, [""] * (inputs[bank[0]].width * len(bank)), infinities)
+            finite = without_infinities(block, [""] * register.width, infinities)
             workspace[register] = block if self.raw else finite
             if not infinities.notices:  # else a raw view could not use it
                 cache.put((register, bank), start, stop, {register: finite})
@@ -175,14 +175,14 @@ class View:
         assert self.training.target is not None
         inputs = self.training.table.inputs
         index = [column.name for column in inputs].index(self.training.target.name)
-        return ~index, inputs[index].form
+        return Register(~index, inputs[index].form, inputs[index].width)
 
     @cached_property
-    def _operations(self) -> list[Operation]:
+    def _operations(self) -> list[Stage]:
         return needed_for(self._all_features, self.training.operations)
 
     @cached_property
-    def _piece_rows(self) -> int:
+    def _batch_rows(self) -> int:
         widths = [
             len(self.features) * (self.form == "dense"),
             *(each.dense_width for each in self._operations),
@@ -190,18 +190,8 @@ class View:
         return min(rows_per_chunk(8 * max(widths)), self.training.chunk_rows)
 
     @cached_property
-    def _gather(self) -> Gather:
-        return compile_gather(self.features, self.form)
-
-    @cached_property
-    def _filters(self) -> list[tuple[Gather, Any]]:
-        return [
-            (
-                compile_gather(each.inputs.features, each.inputs.form),
-                each.step.training_filter(each.state, each.inputs),
-            )
-            for each in self.training.filters
-        ]
+    def _gather(self) -> Formula:
+        return Formula(Inputs(self.features, self.form), lambda x: [x])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the compiled functions."""

@@ -1,6 +1,6 @@
 """A version's stored form: what the manifest holds, and the checks on the way back in."""
 
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, TypedDict, get_type_hints
 
 import msgspec
 import numpy as np
@@ -10,8 +10,9 @@ from ..core.notices import Notice
 from ..core.table import Input
 from ..errors import InvalidArtifact, require
 from ..profiles.profile import ColumnProfile
-from ..spec import FitSpec, parse_step
-from ..steps import kind_names, step_class
+from ..spec import FitSpec
+from ..step import Step
+from ..steps import kind_names, revisions_of, step_class
 from ..training.target import Target
 from .container import canonical_json, digest, pack, too_new, unpack
 from .probes import Probes, check_probes, make_probes
@@ -22,6 +23,27 @@ from .version import FittedStep, Version
 _FINGERPRINTED_INPUT_KEYS = ("name", "type", "missing_markers", "length")
 
 
+class StoredStep(TypedDict):
+    step: dict[str, Any]
+    revision: int
+    states: list[Any]  # JSON that points into the tensors
+    rows: int
+    sample_size: int | None
+
+
+class Manifest(TypedDict):
+    spec: dict[str, Any]
+    rows: int
+    read_as: dict[str, Any]
+    inputs: list[dict[str, Any]]
+    target: Target | None
+    steps: list[StoredStep]
+    features: list[str]
+    unused_columns: list[str]
+    warnings: list[Notice]
+    probes: dict[str, Any]
+
+
 class Loaded(NamedTuple):
     version: Version
     fingerprint: str
@@ -30,42 +52,48 @@ class Loaded(NamedTuple):
 def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
     writer = TensorWriter()
     steps = [
-        {
-            "step": each.step.model_dump(mode="json"),
-            "revision": each.step.revision,
-            "states": [
-                writer.encode(state, f"steps.{index}.{part}") for part, state in enumerate(each.states)
-            ],
-            "rows": each.rows,
-            "sample_size": each.sample_size,
-        }
+        StoredStep(
+            step=_stored_parameters(each.step),
+            revision=each.step.revision,
+            states=[writer.encode(state, f"steps.{index}.{part}") for part, state in enumerate(each.states)],
+            rows=each.rows,
+            sample_size=each.sample_size,
+        )
         for index, each in enumerate(version.steps)
     ]
-    manifest = {
-        "spec": version.spec.model_dump(mode="json"),
-        "rows": version.rows,
-        "read_as": version.read_as,
-        "inputs": [column.model_dump(mode="json") for column in version.inputs],
-        "target": writer.encode(version.target, "target"),
-        "steps": steps,
-        "features": [feature.name for feature in version.assembly.outputs],
-        "unused_columns": version.unused_columns,
-        "warnings": version.warnings,
-        "probes": writer.encode(make_probes(version), "probes"),
-    }
+    manifest = Manifest(
+        spec=version.spec.model_dump(mode="json"),
+        rows=version.rows,
+        read_as=version.read_as,
+        inputs=[column.model_dump(mode="json") for column in version.inputs],
+        target=writer.encode(version.target, "target"),
+        steps=steps,
+        features=[feature.name for feature in version.assembly.outputs],
+        unused_columns=version.unused_columns,
+        warnings=version.warnings,
+        probes=writer.encode(make_probes(version), "probes"),
+    )
     # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
     profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
-    data = pack(manifest, {**writer.tensors(), "profiles": profiles})
+    data = pack(dict(manifest), {**writer.tensors(), "profiles": profiles})
     limits.check(
         "max_version_bytes", len(data), "The version", "Cap the vocabulary, levels or sample of a step."
     )
     return data
 
 
+def _stored_parameters(step: Step) -> dict[str, Any]:
+    unused = {
+        name for name in step.later_parameters if getattr(step, name) == type(step).model_fields[name].default
+    }
+    return step.model_dump(mode="json", exclude=unused)
+
+
 def load_version(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Loaded:
     limits.check("max_version_bytes", len(data), "The version")
     try:
-        manifest, tensors = unpack(data)
+        written, tensors = unpack(data)
+        manifest = msgspec.convert(written, Manifest)
         version = _version_of(manifest, tensors, limits)
         names = [feature.name for feature in version.assembly.outputs]
         require(names == manifest["features"], "the steps give the listed features")
@@ -79,7 +107,7 @@ def load_version(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Loaded:
         raise InvalidArtifact(f"The stored version is inconsistent ({reason}). Export it again.") from error
 
 
-def _version_of(manifest: dict[str, Any], tensors: Tensors, limits: Limits) -> Version:
+def _version_of(manifest: Manifest, tensors: Tensors, limits: Limits) -> Version:
     limits.check("max_steps", len(manifest["steps"]), "The number of steps")
     steps = [_fitted_step(each, tensors) for each in manifest["steps"]]
     inputs = [Input.model_validate(each) for each in manifest["inputs"]]
@@ -88,34 +116,33 @@ def _version_of(manifest: dict[str, Any], tensors: Tensors, limits: Limits) -> V
     require([each.name for each in profiles] == [each.name for each in inputs], "each input has its profile")
     return Version(
         spec=FitSpec.model_validate(manifest["spec"]),
-        rows=msgspec.convert(manifest["rows"], int),
-        read_as=msgspec.convert(manifest["read_as"], dict[str, Any]),
+        rows=manifest["rows"],
+        read_as=manifest["read_as"],
         inputs=inputs,
         profiles=profiles,
-        target=msgspec.convert(manifest["target"], Target | None),
+        target=manifest["target"],
         steps=steps,
-        unused_columns=msgspec.convert(manifest["unused_columns"], list[str]),
-        warnings=msgspec.convert(manifest["warnings"], list[Notice]),
+        unused_columns=manifest["unused_columns"],
+        warnings=manifest["warnings"],
     )
 
 
-def _fitted_step(stored: dict[str, Any], tensors: Tensors) -> FittedStep:
-    kind = stored["step"]["kind"]
+def _fitted_step(stored: StoredStep, tensors: Tensors) -> FittedStep:
+    kind, revision = stored["step"]["kind"], stored["revision"]
     if kind not in kind_names():
         raise too_new(f"a step of kind {kind!r}")
-    cls = step_class(kind)
-    if stored["revision"] > cls.revision:
-        raise too_new(f"revision {stored['revision']} of {kind}")
+    if revision > step_class(kind).revision:
+        raise too_new(f"revision {revision} of {kind}")
+    require(revision in revisions_of(kind), f"{kind} has a known revision")
+    cls = revisions_of(kind)[revision]
     if unknown := stored["step"].keys() - cls.model_fields.keys():
         raise too_new(f"the parameter {min(unknown)!r} of {kind}")
-    require(stored["revision"] == cls.revision, f"{kind} has a known revision")
     state_class = get_type_hints(cls.fit, localns={"Data": Any})["return"]
     states = [decode(state, state_class, tensors) for state in stored["states"]]
-    rows, sample_size = msgspec.convert([stored["rows"], stored["sample_size"]], tuple[int, int | None])
-    return FittedStep(parse_step(stored["step"]), states, rows, sample_size)
+    return FittedStep(cls.model_validate(stored["step"]), states, stored["rows"], stored["sample_size"])
 
 
-def _fingerprint(manifest: dict[str, Any], tensors: Tensors) -> str:
+def _fingerprint(manifest: Manifest, tensors: Tensors) -> str:
     """Worked out from the file as it is stored, so that no later release changes it."""
     steps = []
     for each in manifest["steps"]:

@@ -11,7 +11,6 @@ from ..core.limits import Limits
 from ..core.notices import Report
 from ..core.table import Frame
 from ..formats.rows.reader import OpenRows, ReadRows, RowReader
-from ..plan.plan import take_frame
 from .artifact import load_version
 from .schema import input_schema
 
@@ -83,5 +82,5 @@ class Runtime:
         first_row = report.offset
         for start in range(0, frame.rows, most):
             report.offset, span = first_row + start, slice(start, start + most)
-            features = self.plan.run(take_frame(frame, span), report)
+            features = self.plan.run(frame.take(span), report)
             yield features, {name: column[span] for name, column in carried.items()}

@@ -1,7 +1,7 @@
 """Turns dataclasses of arrays into JSON that points into named tensors, and back."""
 
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import require
+from ..step import learned_fields
 
 Tensors = dict[str, NDArray[Any]]
 T = TypeVar("T")
@@ -18,17 +19,14 @@ class TensorWriter:
     """All the arrays of one field share a tensor, so 30,000 columns do not make 30,000 of them."""
 
     def __init__(self) -> None:
-        self._pieces: dict[str, list[NDArray[Any]]] = {}
+        self._arrays: dict[str, list[NDArray[Any]]] = {}
         self._sizes: dict[str, int] = {}
 
     def encode(self, value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
             return self._reference(value, path)
         if is_dataclass(value):
-            return {
-                each.name: self.encode(getattr(value, each.name), f"{path}.{each.name}")
-                for each in fields(value)
-            }
+            return {name: self.encode(each, f"{path}.{name}") for name, each in learned_fields(value).items()}
         if isinstance(value, list | tuple):
             return [each if type(each) is str else self.encode(each, path) for each in value]
         if isinstance(value, dict):
@@ -38,16 +36,16 @@ class TensorWriter:
     def _reference(self, array: NDArray[Any], path: str) -> dict[str, Any]:
         # One integer width on every platform; and safetensors scrambles what is not C-contiguous.
         flat = array.astype(np.int64 if array.dtype.kind in "iu" else array.dtype, copy=False).ravel()
-        pieces = self._pieces.setdefault(path, [])
-        if pieces and pieces[0].dtype != flat.dtype:
+        arrays = self._arrays.setdefault(path, [])
+        if arrays and arrays[0].dtype != flat.dtype:
             raise TypeError(f"The arrays of {path} differ in type.")
         start = self._sizes.get(path, 0)
-        pieces.append(flat)
+        arrays.append(flat)
         self._sizes[path] = start + len(flat)
         return {"tensor": path, "start": start, "shape": list(array.shape)}
 
     def tensors(self) -> Tensors:
-        return {path: np.concatenate(pieces) for path, pieces in self._pieces.items()}
+        return {path: np.concatenate(arrays) for path, arrays in self._arrays.items()}
 
 
 def decode(encoded: Any, cls: type[T], tensors: Tensors) -> T:

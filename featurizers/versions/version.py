@@ -1,6 +1,6 @@
 """Everything that a fit learns: what a stored version holds."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from ..plan.operation import Operation
 from ..plan.plan import Plan
 from ..profiles.profile import ColumnProfile
 from ..spec import FitSpec
-from ..step import ColumnStep, Step
+from ..step import ColumnStep, Step, learned_fields
 from ..steps.columns.drop import Drop
 from ..training.target import Target
 
@@ -120,8 +120,6 @@ def plain(value: Any) -> Any:
 def _check(operation: Operation) -> None:
     step, state, inputs = operation.step, operation.state, operation.inputs
     if isinstance(step, ColumnStep):
-        for field in fields(state):
-            require(
-                len(getattr(state, field.name)) == len(inputs), f"{step.name} has one {field.name} a column"
-            )
+        for name, values in learned_fields(state).items():
+            require(len(values) == len(inputs), f"{step.name} has one {name} a column")
     step.check(state, inputs)

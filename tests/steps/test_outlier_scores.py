@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import featurizers
 from featurizers.core.threads import single_threaded
 from featurizers.errors import FitError, InvalidArtifact
-from featurizers.models.trees import Trees
+from featurizers.numerics.trees import Trees
 from tests.support.tables import assert_same_bits, fit_one, learned, warning_codes
 
 SEED = 3

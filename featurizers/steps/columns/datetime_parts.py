@@ -1,14 +1,12 @@
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...core.blocks import Floats, Ints
 from ...core.features import Feature, Inputs, Output
-from ...core.notices import Report
-from ...step import ColumnStep, Kernel, NoState
+from ...program import Node, ops
+from ...step import ColumnStep, NoState
 from ...training.data import Data
 
 Part = Literal[
@@ -29,39 +27,49 @@ _FARTHEST = 2.0**53  # seconds; beyond it, float64 cannot tell one from the next
 
 
 class _Calendar:
-    def __init__(self, seconds: Ints) -> None:
-        self.days, self.time = np.divmod(seconds, 86400)
+    """The Gregorian calendar in whole numbers, which every back end gets exactly.
 
-    @cached_property
-    def months(self) -> Any:
-        return _convert(self.days, "D", "M")
+    Years start in March here, so that a leap day comes last. 400 of them have 146,097 days.
+    """
 
-    @cached_property
-    def weekday(self) -> Any:
-        return (self.days + 3) % 7  # 1970 began on a Thursday
+    def __init__(self, days: Node) -> None:
+        self.days = days
+        self.weekday = _modulo(days + 3, 7)  # 1970 began on a Thursday
+        era = ops.floor((days + 719_468) / 146_097)
+        day = days + 719_468 - era * 146_097
+        leap_days = ops.floor(day / 1460) - ops.floor(day / 36_524) + ops.floor(day / 146_096)
+        year = ops.floor((day - leap_days) / 365)
+        day = day - (year * 365 + ops.floor(year / 4) - ops.floor(year / 100))
+        month = ops.floor((day * 5 + 2) / 153)
+        after_december = ops.floor(month / 10)
+        self.year, self.month = year + era * 400 + after_december, month + 3 - after_december * 12
+        self.day = day - ops.floor((month * 153 + 2) / 5) + 1
+
+    @property
+    def day_of_year(self) -> Node:
+        past = self.year - 1
+        leap_days = ops.floor(past / 4) - ops.floor(past / 100) + ops.floor(past / 400)
+        return self.days + 719_163 - (past * 365 + leap_days)
 
 
-def _convert(counts: Any, unit: str, to: str) -> Any:
-    """Days, months or years since 1970 in another of those units, rounded down."""
-    return counts.astype(f"datetime64[{unit}]").astype(f"datetime64[{to}]").astype(np.int64)
+def _modulo(whole: Node, divisor: int) -> Node:
+    return whole - ops.floor(whole / divisor) * divisor
 
 
-def _day_of_year(days: Any) -> Any:
-    return days - _convert(_convert(days, "D", "Y"), "Y", "D") + 1
-
-
-_PARTS: dict[str, Callable[[_Calendar], Any]] = {
-    "year": lambda at: at.months // 12 + 1970,
-    "quarter": lambda at: at.months % 12 // 3 + 1,
-    "month": lambda at: at.months % 12 + 1,
-    "week": lambda at: (_day_of_year(at.days - at.weekday + 3) + 6) // 7,  # a week goes with its Thursday
-    "day": lambda at: at.days - _convert(at.months, "M", "D") + 1,
-    "day_of_year": lambda at: _day_of_year(at.days),
-    "weekday": lambda at: at.weekday,
-    "is_weekend": lambda at: at.weekday >= 5,
-    "hour": lambda at: at.time // 3600,
-    "minute": lambda at: at.time // 60 % 60,
-    "second": lambda at: at.time % 60,
+# Each takes the date, and the seconds since its midnight.
+_PARTS: dict[str, Callable[[_Calendar, Node], Node]] = {
+    "year": lambda date, time: date.year,
+    "quarter": lambda date, time: ops.floor((date.month + 2) / 3),
+    "month": lambda date, time: date.month,
+    # A week goes with its Thursday.
+    "week": lambda date, time: ops.floor((_Calendar(date.days - date.weekday + 3).day_of_year + 6) / 7),
+    "day": lambda date, time: date.day,
+    "day_of_year": lambda date, time: date.day_of_year,
+    "weekday": lambda date, time: date.weekday,
+    "is_weekend": lambda date, time: ops.floor(date.weekday / 5),
+    "hour": lambda date, time: ops.floor(time / 3600),
+    "minute": lambda date, time: _modulo(ops.floor(time / 60), 60),
+    "second": lambda date, time: _modulo(time, 60),
 }
 
 
@@ -103,14 +111,11 @@ class DatetimeParts(ColumnStep):
             for part in self.parts
         ]
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
-        def split(block: Floats, report: Report) -> Floats:
-            known = np.abs(block) < _FARTHEST
-            calendar = _Calendar(np.floor(np.where(known, block, 0)).astype(np.int64))
-            parts = np.empty((len(block), len(self.parts), block.shape[1]))
-            for index, part in enumerate(self.parts):
-                values = block if part == "epoch_seconds" else _PARTS[part](calendar)
-                parts[:, index] = np.where(known, values, np.nan)
-            return parts.reshape(len(block) * len(self.parts), block.shape[1])
-
-        return split
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+        known = ops.where(abs(x) < _FARTHEST, x, np.nan)
+        seconds = ops.floor(known)
+        date = _Calendar(ops.floor(seconds / 86_400))
+        time = seconds - date.days * 86_400
+        return ops.interleave(
+            [known if part == "epoch_seconds" else _PARTS[part](date, time) for part in self.parts]
+        )

@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.blocks import Block, Floats, Form, Strings, with_values
+from ...core.blocks import Floats, Form
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...core.labels import number_label, sort_labels
-from ...core.notices import Report
 from ...errors import FitError, require
+from ...program import Node, ops
 from ...statistics.counts import ValueCounts
-from ...step import ColumnStep, Kernel
+from ...step import ColumnStep
 from ...training.data import Data
 
 
@@ -87,45 +87,15 @@ class Impute(ColumnStep):
         flags = [Output("added", index, "_missing", form, True) for index in range(len(inputs))]
         return filled + flags if self.indicator else filled
 
-    def compile(self, state: Fills, inputs: Inputs) -> Kernel:
-        if inputs.form == "strings":
-            return self._compile_strings([str(fill) for fill in state.value])
-        fills = np.array(state.value, dtype=np.float64)
-        return self._compile_dense(fills[:, None]) if inputs.form == "dense" else self._compile_sparse(fills)
-
-    def _compile_dense(self, fills: Floats) -> Kernel:
-        indicator = self.indicator
-
-        def fill(block: Floats, report: Report) -> Floats:
-            missing, filled = block != block, block.copy()
-            np.copyto(filled, fills, where=missing)
-            return np.concatenate([filled, missing]) if indicator else filled
-
-        return fill
-
-    def _compile_sparse(self, fills: Floats) -> Kernel:
-        from scipy.sparse import hstack
-
-        def fill(block: Block, report: Report) -> Block:
-            missing = np.isnan(block.data)
-            filled = with_values(block, np.where(missing, fills[block.indices], block.data))
-            if not self.indicator:
-                return filled
-            return hstack([filled, with_values(block, missing.astype(np.float64))], format="csr")
-
-        return fill
-
-    def _compile_strings(self, fills: list[str]) -> Kernel:
-        def fill(block: list[Strings], report: Report) -> Block:
-            filled = [
-                Strings([value if each is None else each for each in column.values], column.codes)
-                for column, value in zip(block, fills, strict=True)
-            ]
-            if not self.indicator:
-                return filled
-            return filled, np.array([column.missing() for column in block], dtype=np.float64)
-
-        return fill
+    def lower(self, state: Fills, x: Node, inputs: Inputs) -> Node | tuple[Node, Node]:
+        filled = ops.fill(x, state.value)
+        if not self.indicator:
+            return filled
+        return (
+            (filled, ops.is_missing(x))
+            if inputs.form == "strings"
+            else ops.concat([filled, ops.is_missing(x)])
+        )
 
     def check(self, state: Fills, inputs: Inputs) -> None:
         expected = str if inputs.form == "strings" else float

@@ -1,21 +1,20 @@
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Bools, Floats, Form, Ints, Strings, any_true
+from ...core.blocks import Bools, Form, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.labels import sort_labels
-from ...core.notices import Report
 from ...errors import require
+from ...program import Node, ops
 from ...statistics.counts import ValueCounts
-from ...step import ColumnStep, Kernel, by_column
+from ...step import ColumnStep, by_column
 from ...training.data import Data
-from ._indicators import compile_indicators
 
 _NO_FEATURE = -1
-_UNSEEN = -2
 
 
 @dataclass(frozen=True)
@@ -91,47 +90,32 @@ class OneHot(ColumnStep):
             outputs += [Output("expanded", index, f"={label}", indicator=True) for label in labels]
         return outputs
 
-    def compile(self, state: Levels, inputs: Inputs) -> Kernel:
+    def lower(self, state: Levels, x: Node, inputs: Inputs) -> Node:
         tables: list[dict[str | None, int]] = []
-        others, width = [], 0
+        others, ends = [], [0]
+        key = str.casefold if self.fold_case else str
         for levels, rare, has_missing in zip(
             state.levels, state.rare, state.has_missing.tolist(), strict=True
         ):
-            others.append(width + len(levels) if rare else _NO_FEATURE)
-            table: dict[str | None, int] = {level: width + index for index, level in enumerate(levels)}
-            table.update(dict.fromkeys(rare, others[-1]))
-            width += len(levels) + bool(rare) + has_missing
-            table[None] = width - 1 if has_missing else _NO_FEATURE
-            tables.append(table)
-        folded = [{level.casefold(): level for level in table if level is not None} for table in tables]
-        indicators = compile_indicators(width)
+            start = ends[-1]
+            others.append(start + len(levels) if rare else _NO_FEATURE)
+            ends.append(start + len(levels) + bool(rare) + has_missing)
+            tables.append({key(level): start + index for index, level in enumerate(levels)})
+            tables[-1].update(dict.fromkeys(map(key, rare), others[-1]))
+            tables[-1][None] = ends[-1] - 1 if has_missing else _NO_FEATURE
+        if self.fold_case:
+            return ops.one_hot(
+                ops.lookup(ops.apply("casefold", x), tables, others, inputs.names), np.diff(ends)
+            )
+        spellings = cache(lambda at: {level.casefold(): level for level in state.levels[at] + state.rare[at]})
 
-        def place_unseen(index: int, column: Strings, positions: Ints, report: Report) -> None:
-            """Unseen values are looked up again without their case: to match them, or to name the cause."""
-            name, rows = inputs.names[index], np.flatnonzero(positions == _UNSEEN)
-            values = [str(value) for value in column.take(rows).to_list()]
-            twins = [folded[index].get(value.casefold()) for value in values]
-            detail = f"{name!r} has a value that training did not, such as {values[0][:80]!r}."
-            positions[rows] = others[index]
-            if self.fold_case:
-                matched = np.array([twin is not None for twin in twins])
-                positions[rows[matched]] = [tables[index][twin] for twin in twins if twin is not None]
-                rows = rows[~matched]
-                detail = f"{name!r} has a value that training did not."
-            elif pair := next(
-                (each for each in zip(values, twins, strict=True) if each[1] is not None), None
-            ):
-                detail = _differ_by_case(name, pair[0], str(pair[1]))
-            report.add("unseen_category", name, rows, detail)
+        def describe(at: int, unseen: list[str]) -> str:
+            for value in unseen:
+                if (twin := spellings(at).get(value.casefold())) is not None:
+                    return _differ_by_case(inputs.names[at], value, twin)
+            return f"{inputs.names[at]!r} has a value that training did not, such as {unseen[0][:80]!r}."
 
-        def encode(block: list[Strings], report: Report) -> Floats:
-            positions = Strings.look_up_all(block, tables, _UNSEEN)
-            if any_true(unseen := positions == _UNSEEN):
-                for index in np.flatnonzero(unseen.any(axis=1)).tolist():
-                    place_unseen(index, block[index], positions[index], report)
-            return indicators(positions)
-
-        return encode
+        return ops.one_hot(ops.lookup(x, tables, others, inputs.names, describe), np.diff(ends))
 
     def explain(self, state: Levels, inputs: Inputs) -> dict[str, Any]:
         rare = [len(levels) for levels in state.rare]

@@ -4,18 +4,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Strings
+from ...core.blocks import Form
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.labels import sort_labels
-from ...core.notices import Report
 from ...core.table import Input
 from ...errors import FitError, nearest_hint, require
 from ...formats.cells.values import BOOLEANS, CellReader
-from ...step import ColumnStep, Kernel
+from ...program import Node, ops
+from ...step import ColumnStep
 from ...training.data import Data
-
-_MISSING = -1
-_UNSEEN = -2
 
 Order = list[str | bool | int | float]
 
@@ -85,22 +82,12 @@ class Ordinal(ColumnStep):
     def outputs(self, state: Ranks, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index) for index in range(len(inputs))]
 
-    def compile(self, state: Ranks, inputs: Inputs) -> Kernel:
-        tables: list[dict[str | None, int]] = [
-            {None: _MISSING, **{level: rank for rank, level in enumerate(levels)}} for levels in state.levels
-        ]
+    def lower(self, state: Ranks, x: Node, inputs: Inputs) -> Node:
+        def describe(at: int, unseen: list[str]) -> str:
+            return f"{inputs.names[at]!r} has a value without a level, such as {unseen[0][:80]!r}."
 
-        def rank(block: list[Strings], report: Report) -> Floats:
-            ranks = Strings.look_up_all(block, tables, _UNSEEN)
-            unseen = ranks == _UNSEEN
-            for index in np.flatnonzero(unseen.any(axis=1)).tolist():
-                name, rows = inputs.names[index], np.flatnonzero(unseen[index])
-                value = str(block[index].take(rows[:1]).to_list()[0])
-                detail = f"{name!r} has a value without a level, such as {value[:80]!r}."
-                report.add("unseen_category", name, rows, detail)
-            return np.where(ranks < 0, np.nan, ranks)
-
-        return rank
+        tables = [ops.table_of(levels, map(float, range(len(levels))), np.nan) for levels in state.levels]
+        return ops.lookup(x, tables, [np.nan] * len(tables), inputs.names, describe)
 
     def check(self, state: Ranks, inputs: Inputs) -> None:
         require(all(len(set(levels)) == len(levels) for levels in state.levels), "no level is listed twice")

@@ -55,7 +55,7 @@ class RowHistogram(RowSummary):
     def _cuts(self, edges: Floats) -> Floats:
         return edges[1:] if self.bins == "values" else edges
 
-    def compile_counts(self, state: PooledBins) -> Callable[[Block, Report], Ints]:
+    def bin_counter(self, state: PooledBins) -> Callable[[Block, Report], Ints]:
         """Gives (rows, bins + 1). The last column counts values that have no bin of their own."""
         binner, size = compile_binner([self._cuts(state.edges)], "left"), len(state.counts) + 1
         exact = self.bins == "values"

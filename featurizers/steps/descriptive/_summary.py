@@ -11,8 +11,9 @@ from ...core.blocks import Block, Bools, Floats, Form, row_count
 from ...core.features import NUMERIC
 from ...core.notices import Report
 from ...numerics.series import present_by_length
+from ...program import Node, ops
 from ...statistics.moments import only_rounding
-from ...step import Kernel, Step
+from ...step import Step
 
 
 class RowSummary(Step):
@@ -21,23 +22,24 @@ class RowSummary(Step):
     keep: bool = Field(default=True, description="Keep the inputs beside the summary.")
 
     takes = NUMERIC | {"vector"}
+    opaque = True
 
     @property
     def forms(self) -> tuple[Form, ...]:
         return ("dense", "vectors")
 
 
-def compile_summary(summarize: Callable[[Floats], Any], if_empty: list[float]) -> Kernel:
+def summary(x: Node, summarize: Callable[[Floats], Any], if_empty: list[float]) -> Node:
     """`summarize` maps a (rows, length) matrix without gaps to (outputs, rows)."""
     empty = np.array(if_empty)[:, None]
 
-    def kernel(block: Block, report: Report) -> Floats:
+    def of_block(block: Block, report: Report) -> Floats:
         result = empty.repeat(row_count(block), axis=1)
         for rows, values in present_by_length(block):
             result[:, rows] = summarize(values)
         return result
 
-    return kernel
+    return ops.opaque(x, of_block, len(empty))
 
 
 class RowMoments:

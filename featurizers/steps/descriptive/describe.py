@@ -9,9 +9,10 @@ from pydantic import Field, field_validator
 from ...core.blocks import Floats
 from ...core.features import Inputs, Output
 from ...numerics.edges import quantiles_of_sorted
-from ...step import Kernel, NoState
+from ...program import Node
+from ...step import NoState
 from ...training.data import Data
-from ._summary import RowMoments, RowSummary, compile_summary
+from ._summary import RowMoments, RowSummary, summary
 
 _PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]{1,6})?)")
 
@@ -96,13 +97,11 @@ class Describe(RowSummary):
     def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
         return [Output("joint", label=f":{name}") for name in self.stats]
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
         stats = [_STATS.get(name) or _quantile(float(name[1:]) / 100) for name in self.stats]
 
         def summarize(values: Floats) -> list[Floats]:
             row = RowMoments(values)
             return [stat(row) for stat in stats]
 
-        return compile_summary(
-            summarize, [0.0 if name in ("length", "sum") else np.nan for name in self.stats]
-        )
+        return summary(x, summarize, [0.0 if name in ("length", "sum") else np.nan for name in self.stats])

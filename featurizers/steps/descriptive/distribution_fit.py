@@ -6,9 +6,10 @@ from pydantic import Field
 from ...core.blocks import Floats
 from ...core.features import Inputs, Output
 from ...numerics.edges import quantiles_of_sorted
-from ...step import Kernel, NoState
+from ...program import Node
+from ...step import NoState
 from ...training.data import Data
-from ._summary import RowMoments, RowSummary, compile_summary
+from ._summary import RowMoments, RowSummary, summary
 
 _NO_SPREAD = 1e-12  # in the row's own deviations
 _LARGEST_COUNT = 1e300  # SciPy's Poisson distribution overflows near the end of float64
@@ -52,14 +53,14 @@ class DistributionFit(RowSummary):
     def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
         return [Output("joint", label=":distance")]
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
         continuous = {"normal": _normal, "bimodal": _bimodal, "student_t": self._student_t}.get(self.family)
 
         def distance(values: Floats) -> Floats:
             row = RowMoments(np.sort(values, axis=1))
             return _poisson(row) if continuous is None else np.where(row.flat, 0.0, continuous(row.z_scores))
 
-        return compile_summary(distance, [np.nan])
+        return summary(x, distance, [np.nan])
 
     def _student_t(self, z: Floats) -> Floats:
         from scipy.special import stdtr, stdtrit

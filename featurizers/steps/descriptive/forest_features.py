@@ -1,20 +1,18 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Block, Form, Ints, Sparse, csr, incomplete_rows
+from ...core.blocks import Form, Ints, Sparse, as_rows, csr
 from ...core.features import NUMERIC, Feature, Inputs, Output
-from ...core.notices import Report
 from ...core.threads import single_threaded
 from ...errors import FitError, require
-from ...models.standard import Units
-from ...models.trees import LARGEST_VALUE, Trees, Walker, units_for_trees
-from ...numerics.pieces import pieces_of
-from ...numerics.rowwise import as_rows
-from ...step import Kernel, Step
+from ...models.standard import LARGEST_FOR_TREES, Units
+from ...numerics.sparse import count_cells
+from ...numerics.trees import Trees
+from ...program import Node, ops
+from ...step import Step
 from ...training.data import Data
 
 _SAMPLE_ROWS = 100_000
@@ -75,7 +73,7 @@ class ForestFeatures(Step):
 
         sample = data.complete().sample(_SAMPLE_ROWS)
         if data.form == "dense":
-            units = units_for_trees(sample.values)
+            units = Units.for_trees(sample.values)
             rows = as_rows(units.apply(sample.values))
         else:
             units, rows = (
@@ -84,7 +82,7 @@ class ForestFeatures(Step):
             )
         target: Any = sample.classes
         if data.is_regression:
-            target = units_for_trees(sample.target[None, :]).apply(sample.target[None, :])[0]
+            target = Units.for_trees(sample.target[None, :]).apply(sample.target[None, :])[0]
         if 2 * self.trees * min(2**self.max_depth, len(target)) > _MOST_NODES:
             raise FitError(
                 f"This forest could have over {_MOST_NODES:,} nodes. Lower `trees` or `max_depth`."
@@ -108,46 +106,19 @@ class ForestFeatures(Step):
     def outputs(self, state: Forest, inputs: Inputs) -> list[Output]:
         return [Output("joint", 0, f":{at}", "sparse", True) for at in range(len(self._nodes(state.trees)))]
 
-    def _compile_ones(self, trees: Trees) -> tuple[Callable[[Block], tuple[Ints, Ints]], int]:
-        """A function that lists the features that are 1 and how many each row has, and its cells a row."""
-        walker, count = Walker(trees), len(trees.roots)
-        leaf_numbers = np.cumsum(trees.is_leaf) - 1
-
-        def conditions(block: Block) -> tuple[Ints, Ints]:
-            holds = walker.conditions(block)
-            return holds.nonzero()[1], np.add.reduce(holds, axis=1)
-
-        def paths(block: Block) -> tuple[Ints, Ints]:
-            nodes = walker.paths(block)
-            is_new = np.ones(nodes.shape, dtype=bool)
-            is_new[:, :, 1:] = nodes[:, :, 1:] != nodes[:, :, :-1]
-            return nodes[is_new], np.add.reduce(is_new, axis=(1, 2))
-
-        def leaves(block: Block) -> tuple[Ints, Ints]:
-            found = walker.leaves(block)
-            return leaf_numbers.take(found).ravel(), np.full(len(found), count)
-
+    def lower(self, state: Forest, x: Node, inputs: Inputs) -> Node:
+        trees, nodes = state.trees, self._nodes(state.trees)
+        values = x if x.sparse else state.units.lower(x)
         if self.encode == "conditions":
-            return conditions, len(leaf_numbers) // 2
-        return (paths if self.encode == "paths" else leaves), count
-
-    def compile(self, state: Forest, inputs: Inputs) -> Kernel:
-        ones, cells = self._compile_ones(state.trees)
-        width, dense = len(self._nodes(state.trees)), inputs.form == "dense"
-
-        def encode(block: Block, report: Report) -> Sparse:
-            pieces = pieces_of(state.units.apply(block) if dense else block, cells)
-            indices, counts = map(np.concatenate, zip(*map(ones, pieces), strict=True))
-            gaps = incomplete_rows(block)
-            if not np.count_nonzero(gaps):
-                return csr(np.ones(len(indices)), indices, _offsets(counts), width)
-            known, counts = indices[~gaps.repeat(counts)], np.where(gaps, width, counts)
-            missing = gaps.repeat(counts)
-            indices = np.empty(len(missing), dtype=np.intp)
-            indices[~missing], indices[missing] = known, np.tile(np.arange(width), np.count_nonzero(gaps))
-            return csr(np.where(missing, np.nan, 1.0), indices, _offsets(counts), width)
-
-        return encode
+            used, places = np.unique(trees.feature[nodes], return_inverse=True)
+            rounded = ops.apply("to_float32", ops.concat([values[used]], sparse=False))
+            ones = ops.concat([ops.as_number(rounded[places] <= trees.threshold[nodes])], sparse=True)
+        else:
+            reached = ops.one_hot(ops.leaves(values, trees), trees.sizes, sparse=True)
+            ones = (
+                reached[nodes] if self.encode == "leaves" else ops.matmul(reached, _paths(trees), sparse=True)
+            )
+        return ops.blank(ones, ops.any_missing(x))
 
     def explain(self, state: Forest, inputs: Inputs) -> dict[str, Any]:
         trees, units = state.trees, state.units
@@ -168,15 +139,22 @@ class ForestFeatures(Step):
         require(not state.trees.is_leaf.all(), "some tree has a test")
 
 
-def _offsets(counts: Ints) -> Ints:
-    offsets = np.zeros(len(counts) + 1, dtype=np.intp)
-    np.add.accumulate(counts, out=offsets[1:])
-    return offsets
+def _paths(trees: Trees) -> Sparse:
+    """A matrix of (nodes, nodes), in which each leaf's row has a 1 for each node on the way to it."""
+    count, inner = len(trees.feature), np.flatnonzero(~trees.is_leaf)
+    parents = np.full(count, -1)
+    parents[trees.children[inner]] = inner[:, None]
+    levels = [np.tile(np.flatnonzero(trees.is_leaf), (2, 1))]
+    while levels[-1].size:
+        leaves, above = levels[-1][0], parents[levels[-1][1]]
+        levels.append(np.stack([leaves, above])[:, above >= 0])
+    leaves, nodes = np.concatenate(levels, axis=1)
+    return count_cells(leaves, nodes, count, count)
 
 
 def _for_trees(block: Sparse) -> Sparse:
-    if len(block.data) and np.abs(block.data).max() > LARGEST_VALUE:
+    if len(block.data) and np.abs(block.data).max() > LARGEST_FOR_TREES:
         raise FitError(
-            f"A value is over {LARGEST_VALUE:g}, which trees cannot hold. Put max_abs before this step."
+            f"A value is over {LARGEST_FOR_TREES:g}, which trees cannot hold. Put max_abs before this step."
         )
     return csr(block.data, block.indices, block.indptr, block.shape[1])  # with 32-bit positions

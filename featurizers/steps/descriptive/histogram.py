@@ -7,7 +7,7 @@ from ...core.blocks import Block, Floats
 from ...core.features import Inputs, Output
 from ...core.labels import number_label
 from ...core.notices import Report
-from ...step import Kernel
+from ...program import Node, ops
 from ._histograms import PooledBins, RowHistogram
 
 
@@ -36,8 +36,8 @@ class Histogram(RowHistogram):
         )
         return [Output("joint", label=f":{label}") for label in labels]
 
-    def compile(self, state: PooledBins, inputs: Inputs) -> Kernel:
-        count, normalize = self.compile_counts(state), self.normalize
+    def lower(self, state: PooledBins, x: Node, inputs: Inputs) -> Node:
+        count, normalize = self.bin_counter(state), self.normalize
 
         def histogram(block: Block, report: Report) -> Floats:
             counts = count(block, report).T
@@ -45,4 +45,4 @@ class Histogram(RowHistogram):
                 counts[:-1] / np.add.reduce(counts, axis=0) if normalize else counts[:-1].astype(np.float64)
             )
 
-        return histogram
+        return ops.opaque(x, histogram, len(state.counts))

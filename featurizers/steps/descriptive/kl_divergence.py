@@ -5,8 +5,7 @@ import numpy as np
 from ...core.blocks import Block, Floats
 from ...core.features import Inputs, Output
 from ...core.notices import Report
-from ...numerics.pieces import pieces_of
-from ...step import Kernel
+from ...program import Node, ops
 from ._histograms import PooledBins, RowHistogram
 
 
@@ -30,8 +29,8 @@ class KlDivergence(RowHistogram):
     def outputs(self, state: PooledBins, inputs: Inputs) -> list[Output]:
         return [Output("joint", label=":divergence")]
 
-    def compile(self, state: PooledBins, inputs: Inputs) -> Kernel:
-        count = self.compile_counts(state)
+    def lower(self, state: PooledBins, x: Node, inputs: Inputs) -> Node:
+        count = self.bin_counter(state)
         smoothed = np.append(state.counts, 0) + 1.0
         expected = smoothed / (smoothed.sum() - (self.bins != "values"))
 
@@ -42,12 +41,4 @@ class KlDivergence(RowHistogram):
             total: Floats = np.add.reduce(terms, axis=1)
             return np.maximum(total, 0.0)[None, :]
 
-        def kernel(block: Block, report: Report) -> Floats:
-            results, first = [], report.offset
-            for piece in pieces_of(block, len(expected)):
-                results.append(divergence(piece, report))
-                report.offset += results[-1].shape[1]
-            report.offset = first
-            return np.concatenate(results, axis=1)
-
-        return kernel
+        return ops.opaque(x, divergence, 1, cells=len(expected))

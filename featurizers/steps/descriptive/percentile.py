@@ -4,15 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints, Strings
+from ...core.blocks import Floats, Form, Ints
 from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
-from ...core.notices import Report
 from ...errors import FitError, require
-from ...numerics.edges import compile_binner, quantiles_of_sorted, width_edges
-from ...step import ColumnStep, Kernel, by_column
+from ...numerics.edges import quantiles_of_sorted, width_edges
+from ...program import Node, ops
+from ...step import ColumnStep, by_column
 from ...training.data import Data
-from .._lookup import compile_lookup
 
 
 @dataclass(frozen=True)
@@ -99,21 +98,19 @@ class Percentile(ColumnStep):
     def outputs(self, state: Ranks, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index) for index in range(len(inputs))]
 
-    def compile(self, state: Ranks, inputs: Inputs) -> Kernel:
+    def lower(self, state: Ranks, x: Node, inputs: Inputs) -> Node:
         if inputs.form == "strings":
-            return _compile_levels(state, inputs)
+            pairs = zip(state.levels, state.ranks, strict=True)
+            tables = [ops.table_of(levels, ranks[:, 1].tolist(), np.nan) for levels, ranks in pairs]
+            return ops.lookup(x, tables, [0.0] * x.width, inputs.names)
         # One segment below the first knot, and one from each knot on.
         segments = [_segments(*each) for each in zip(state.knots, state.ranks, strict=True)]
-        sizes = np.array([each.shape[1] for each in segments])
-        table, starts = np.concatenate(segments, axis=1), (np.cumsum(sizes) - sizes)[:, None]
-        binner = compile_binner(state.knots, "left")
-
-        def rank(block: Floats, report: Report) -> Floats:
-            knot, at_knot, half_width, start, rise = table.take(binner(block) + starts, axis=1)
-            between: Floats = start + rise * ((block / 2 - knot / 2) / half_width)
-            return np.where(block == knot, at_knot, between)
-
-        return rank
+        sizes = [each.shape[1] for each in segments]
+        places = ops.bucketize(x, state.knots, "left") + ops.starts(sizes)
+        knot, at_knot, half_width, start, rise = (
+            ops.table(places, row, sizes) for row in np.hstack(segments)
+        )
+        return ops.where(ops.equal(x, knot), at_knot, start + rise * ((x / 2 - knot / 2) / half_width))
 
     def explain(self, state: Ranks, inputs: Inputs) -> dict[str, Any]:
         points = {"levels": state.levels} if inputs.form == "strings" else {"values": state.knots}
@@ -152,13 +149,3 @@ def _segments(knots: Floats, ranks: Floats) -> Floats:
             [0.0, *(below[1:] - above[:-1]), 0.0],
         ]
     )
-
-
-def _compile_levels(state: Ranks, inputs: Inputs) -> Kernel:
-    look_up = compile_lookup(state.levels, inputs.names)
-    table = np.concatenate([[*ranks[:, 1], 0.0, np.nan] for ranks in state.ranks])
-
-    def rank(block: list[Strings], report: Report) -> Floats:
-        return table.take(look_up(block, report))
-
-    return rank

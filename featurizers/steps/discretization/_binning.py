@@ -9,14 +9,13 @@ from pydantic import Field
 
 from ...core.blocks import Bools, Floats, Ints
 from ...core.features import Inputs, Output
-from ...core.notices import Report
 from ...errors import require
-from ...numerics.edges import Closed, compile_binner
+from ...numerics.edges import Closed
+from ...program import Node, ops
 from ...statistics.bins import BinDistanceOf, BinTotalsOf
 from ...statistics.moments import Ranges
-from ...step import ColumnStep, Kernel, by_column
+from ...step import ColumnStep, by_column
 from ...training.data import Data
-from ..columns._indicators import compile_indicators
 
 MAX_BINS = 10_000
 
@@ -85,41 +84,20 @@ class Binning(ColumnStep):
             ]
         ]
 
-    def compile(self, state: Bins, inputs: Inputs) -> Kernel:
+    def lower(self, state: Bins, x: Node, inputs: Inputs) -> Node:
         kept = self._kept(state)
-        encode = self._compile_encoding(state, kept)
-        if len(kept) == len(inputs):
-            return encode
-        return lambda block, report: encode(block[kept], report)
-
-    def _compile_encoding(self, state: Bins, kept: list[int]) -> Kernel:
-        binner = compile_binner([state.edges[index] for index in kept], self.closed)
-        sizes = np.array([len(state.edges[index]) + 1 for index in kept])
+        x, edges = x[kept], [state.edges[index] for index in kept]
+        bins, sizes = ops.bucketize(x, edges, self.closed), np.array([len(cuts) + 1 for cuts in edges])
+        if self.encode == "ordinal":
+            return ops.unless_missing(x, bins)
         if self.encode == "one_hot":
             has_missing = state.has_missing[kept]
-            ends = np.cumsum(sizes + has_missing)
-            starts, if_missing = (
-                (ends - sizes - has_missing)[:, None],
-                np.where(has_missing, ends - 1, -1)[:, None],
-            )
-            indicators = compile_indicators(int(ends[-1]))
-            return lambda block, report: indicators(
-                np.where(block != block, if_missing, binner(block) + starts)
-            )
-
-        def ordinal(block: Floats, report: Report) -> Floats:
-            result = block - block  # NaN where the value is missing, else zero
-            result += binner(block)
-            return result
-
-        if self.encode == "ordinal":
-            return ordinal
+            starts = ops.starts(sizes + has_missing)
+            places = ops.where(ops.is_missing(x), np.where(has_missing, starts + sizes, -1), bins + starts)
+            return ops.one_hot(places, sizes + has_missing)
         per_column = state.means if self.encode == "mean" else state.midpoints
-        table, starts = (
-            np.concatenate([per_column[index] for index in kept]),
-            (np.cumsum(sizes) - sizes)[:, None],
-        )
-        return lambda block, report: np.where(block != block, np.nan, table.take(binner(block) + starts))
+        values = np.concatenate([per_column[index] for index in kept])
+        return ops.where(ops.is_missing(x), np.nan, ops.table(bins + ops.starts(sizes), values, sizes))
 
     def explain(self, state: Bins, inputs: Inputs) -> dict[str, Any]:
         learned: dict[str, Any] = {

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.blocks import Floats, Form, Ints, Sparse, csr
+from ...core.blocks import Floats, Form, Ints
 from ...core.features import Inputs, Output
-from ...core.notices import Report
 from ...errors import FitError, require
 from ...models.kmeans import fit_kmeans
-from ...numerics.distances import reduce_distances, squared_distances
-from ...step import Kernel, Step, by_column
+from ...numerics.distances import reduce_distances
+from ...program import Node, ops
+from ...step import Step, by_column
 from ...training.data import Data
 from ._canopy import canopy_centres
 
@@ -94,23 +94,17 @@ class Kmeans(Step):
         count = 1 if self.encode == "ordinal" else len(state.centers)
         return [Output("joint", 0, f":{index}", form, self.encode == "one_hot") for index in range(count)]
 
-    def compile(self, state: Clusters, inputs: Inputs) -> Kernel:
-        centers = np.asfortranarray(state.centers)
-        numbers = np.arange(len(centers))[:, None]
-
-        def ordinal(block: Floats, report: Report) -> Floats:
-            return reduce_distances(block, centers, _nearest_number)[None, :]
-
-        def one_hot(block: Floats, report: Report) -> Floats:
-            nearest = ordinal(block, report)
-            return np.where(nearest < np.inf, nearest == numbers, nearest)
-
-        def distances(block: Floats, report: Report) -> Floats:
-            return np.sqrt(squared_distances(block, centers))
-
+    def lower(self, state: Clusters, x: Node, inputs: Inputs) -> Node:
+        squares, numbers = ops.squared_distances(x, state.centers), np.arange(len(state.centers))
+        if self.encode == "distances":
+            return ops.sqrt(squares)
         if self.encode == "nearest":
-            return _compile_nearest(centers, min(self.top or _DEFAULT_TOP, len(centers)))
-        return {"ordinal": ordinal, "one_hot": one_hot, "distances": distances}[self.encode]
+            return _nearest(squares, min(self.top or _DEFAULT_TOP, len(numbers)))
+        nearest, least = ops.reduce("argmin", squares), ops.reduce("min", squares)
+        # The least is missing for a row with a gap, and infinite for one so far out that its distances overflow.
+        return ops.where(
+            least < np.inf, nearest if self.encode == "ordinal" else ops.equal(nearest, numbers), least
+        )
 
     def explain(self, state: Clusters, inputs: Inputs) -> dict[str, Any]:
         return {
@@ -125,30 +119,11 @@ class Kmeans(Step):
         require(state.centers.size and np.isfinite(state.centers).all(), "centres are finite")
 
 
-def _nearest_number(squares: Floats) -> Floats:
-    """Missing for a row with a gap, and infinite for one so far out that its distances overflow."""
-    least = squares.min(axis=1)
-    numbers: Floats = np.where(least < np.inf, squares.argmin(axis=1), least)
-    return numbers
-
-
-def _compile_nearest(centers: Floats, top: int) -> Kernel:
-    def closest(squares: Floats) -> Floats:
-        chosen = np.sort(squares.argsort(axis=1, kind="stable")[:, :top], axis=1)
-        return np.stack([chosen.T, np.sqrt(squares[np.arange(len(squares))[:, None], chosen]).T])
-
-    def nearest(block: Floats, report: Report) -> Sparse:
-        chosen, distances = reduce_distances(block, centers, closest)
-        indices, values, rows = chosen.T.astype(np.intp), distances.T, block.shape[1]
-        lost = ~(values < np.inf).all(axis=1)
-        if not lost.any():
-            return csr(values.ravel(), indices.ravel(), np.arange(rows + 1) * top, len(centers))
-        # A missing row is missing in every feature.
-        lengths = np.where(lost, len(centers), top)
-        kept = np.repeat(~lost, lengths)
-        all_values, all_indices = np.repeat(values.max(axis=1), lengths), np.empty(len(kept), dtype=np.intp)
-        all_values[kept], all_indices[kept] = values[~lost].ravel(), indices[~lost].ravel()
-        all_indices[~kept] = np.tile(np.arange(len(centers)), np.count_nonzero(lost))
-        return csr(all_values, all_indices, np.concatenate([[0], np.cumsum(lengths)]), len(centers))
-
-    return nearest
+def _nearest(squares: Node, top: int) -> Node:
+    """The `top` least distances, of which ties go to the earlier centre."""
+    left, numbers = squares, np.arange(squares.width)
+    for _ in range(top):
+        farthest = ops.reduce("min", left)
+        left = ops.where(ops.equal(ops.reduce("argmin", left), numbers), np.inf, left)
+    distances = ops.where(left > squares, ops.sqrt(squares), 0.0)
+    return ops.concat([ops.where(farthest < np.inf, distances, farthest)], sparse=True)

@@ -4,15 +4,14 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats
 from ...core.features import Inputs
-from ...core.notices import Report
-from ...step import ColumnStep, Kernel, NoState
+from ...program import Node, ops
+from ...step import ColumnStep, NoState
 from ...training.data import Data
 from ..normalization._scaling import warn_outside_domain
 
 _EPSILON = np.finfo(np.float64).eps
-_MODES = {"floor": np.floor, "nearest": np.rint, "truncate": np.trunc}
+_MODES = {"floor": "floor", "nearest": "rint", "truncate": "trunc"}
 
 
 class Round(ColumnStep):
@@ -42,19 +41,13 @@ class Round(ColumnStep):
                 warn_outside_domain(data, index, "zero or less")
         return NoState()
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
-        to_whole, logarithmic = _MODES[self.mode], self.log_base is not None
-        if self.multiplier == 1 and not logarithmic:
-            return lambda block, report: to_whole(block) + 0.0  # adding zero turns -0.0 into 0.0
-        factor = self.multiplier / (1.0 if self.log_base is None else math.log(self.log_base))
-        # What the roundings of the value, the factor and their product can add up to.
-        slack = (4 if logarithmic else 1.5) * _EPSILON
-
-        def round_block(block: Floats, report: Report) -> Floats:
-            scaled = (np.log(np.maximum(block, 0.0)) if logarithmic else block) * factor
-            half = np.rint(scaled * 2) / 2
-            meant = np.where(np.abs(scaled - half) <= np.abs(scaled) * slack, half, scaled)
-            whole: Floats = to_whole(meant) + 0.0
-            return whole
-
-        return round_block
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+        logarithmic = self.log_base is not None
+        if self.multiplier != 1 or logarithmic:
+            factor = self.multiplier / (1.0 if self.log_base is None else math.log(self.log_base))
+            scaled = (ops.log(ops.maximum(x, 0.0)) if logarithmic else x) * factor
+            half = ops.apply("rint", scaled * 2) / 2
+            # What the roundings of the value, the factor and their product can add up to.
+            slack = (4 if logarithmic else 1.5) * _EPSILON
+            x = ops.where(abs(scaled - half) <= abs(scaled) * slack, half, scaled)
+        return ops.apply(_MODES[self.mode], x) + 0.0  # adding zero turns -0.0 into 0.0

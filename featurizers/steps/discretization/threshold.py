@@ -6,8 +6,8 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs, Output
-from ...core.notices import Report
-from ...step import ColumnStep, Kernel
+from ...program import Node, ops
+from ...step import ColumnStep
 from ...training.data import Data
 from ..normalization._scaling import find_middle, require_finite
 from ._entropy import EntropyCuts
@@ -65,15 +65,8 @@ class Threshold(ColumnStep):
     def outputs(self, state: Thresholds, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index, indicator=True) for index in range(len(inputs))]
 
-    def compile(self, state: Thresholds, inputs: Inputs) -> Kernel:
-        thresholds = state.threshold[:, None]
-
-        def compare(block: Floats, report: Report) -> Floats:
-            result = block * 0.0  # NaN where the value is missing, else zero
-            result += block >= thresholds
-            return result
-
-        return compare
+    def lower(self, state: Thresholds, x: Node, inputs: Inputs) -> Node:
+        return ops.unless_missing(x, x >= state.threshold)
 
     def check(self, state: Thresholds, inputs: Inputs) -> None:
         require_finite(state.threshold)

@@ -1,13 +1,12 @@
-"""What the scalers share: one formula, and one rule for constant columns."""
+"""What the scalers share: one rule for constant columns, and their checks."""
 
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ...core.blocks import Block, Bools, Floats, Form, with_values
-from ...core.notices import Report
+from ...core.blocks import Bools, Floats
 from ...errors import FitError, require
-from ...step import Kernel
+from ...program import Node
 from ...training.data import Data
 
 Middle: TypeAlias = Literal["mean", "median", "midrange"]
@@ -24,43 +23,16 @@ def warn_constant(data: Data, constant: Bools, how: str = "constant") -> None:
         data.warn("constant_column", f"{what} {how} in training, and so not divided.", column, count)
 
 
-def compile_scaling(shift: Floats | None, divisor: Floats, form: Form) -> Kernel:
-    """(x - shift) / divisor for each feature. Sparse blocks take no shift."""
-    if form == "sparse":
-        return lambda block, report: with_values(block, block.data / divisor[block.indices])
-    divisors = divisor[:, None]
-    if shift is None:
-        return lambda block, report: block / divisors
-    shifts = shift[:, None]
-
-    def scale(block: Floats, report: Report) -> Block:
-        result = block - shifts
-        result /= divisors
-        return result
-
-    return scale
-
-
 def require_finite(*arrays: Floats) -> None:
     require(all(each.ndim == 1 and np.isfinite(each).all() for each in arrays), "learned values are finite")
 
 
-def compile_over_range(shift: Floats, low: Floats, high: Floats, constant: Bools) -> Kernel:
-    """(x - shift) / (high - low) for a dense block, also where that range is itself beyond float64."""
+def over_range(x: Node, shift: Floats, low: Floats, high: Floats, constant: Bools) -> Node:
+    """(x - shift) / (high - low), also where that range is itself beyond float64."""
     halved = high / 2 - low / 2 > np.finfo(np.float64).max / 2
     factor = np.where(halved, 0.5, 1.0)
-    scale = compile_scaling(shift * factor, np.where(constant, 1.0, high * factor - low * factor), "dense")
-    if not halved.any():
-        return scale
-    return lambda block, report: scale(block * factor[:, None], report)
-
-
-def compile_weighting(weights: Floats, form: Form) -> Kernel:
-    """x * weight for each feature."""
-    if form == "sparse":
-        return lambda block, report: with_values(block, block.data * weights[block.indices])
-    factors = weights[:, None]
-    return lambda block, report: block * factors
+    divisor = np.where(constant, 1.0, high * factor - low * factor)
+    return ((x * factor if halved.any() else x) - shift * factor) / divisor
 
 
 def find_middle(data: Data, at: Middle) -> Floats:

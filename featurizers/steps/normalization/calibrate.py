@@ -7,10 +7,11 @@ from pydantic import Field
 from ...core.blocks import Floats
 from ...core.features import Inputs
 from ...errors import FitError, require
+from ...program import Node
 from ...statistics.moments import only_rounding
-from ...step import Kernel, Step, by_column
+from ...step import Step, by_column
 from ...training.data import Data
-from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
+from ._scaling import refuse_unless, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class Calibrate(Step):
         refuse_unless(np.isfinite(response + 1 / response), data, "weight")
         return Calibration(dark, response)
 
-    def compile(self, state: Calibration, inputs: Inputs) -> Kernel:
-        return compile_scaling(state.dark if state.dark.any() else None, state.response, "dense")
+    def lower(self, state: Calibration, x: Node, inputs: Inputs) -> Node:
+        return (x - state.dark if state.dark.any() else x) / state.response
 
     def explain(self, state: Calibration, inputs: Inputs) -> dict[str, Any]:
         return {"columns": by_column(inputs, dark=state.dark, weight=1 / state.response)}

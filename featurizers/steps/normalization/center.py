@@ -5,7 +5,8 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs
-from ...step import ColumnStep, Kernel
+from ...program import Node
+from ...step import ColumnStep
 from ...training.data import Data
 from ._scaling import Middle, find_middle, require_finite
 
@@ -35,11 +36,8 @@ class Center(ColumnStep):
     def fit(self, data: Data) -> Centers:
         return Centers(find_middle(data, self.at))
 
-    def compile(self, state: Centers, inputs: Inputs) -> Kernel:
-        centers, to = state.center[:, None], self.to
-        if not to:
-            return lambda block, report: block - centers
-        return lambda block, report: (block - centers) + to  # in this order, the middle lands exactly
+    def lower(self, state: Centers, x: Node, inputs: Inputs) -> Node:
+        return x - state.center + self.to if self.to else x - state.center  # the middle lands exactly
 
     def check(self, state: Centers, inputs: Inputs) -> None:
         require_finite(state.center)

@@ -2,9 +2,10 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.blocks import Floats, Form, with_values
+from ...core.blocks import Form
 from ...core.features import Inputs
-from ...step import ColumnStep, Kernel, NoState
+from ...program import Node, ops
+from ...step import ColumnStep, NoState
 from ...training.data import Data
 from ._scaling import warn_outside_domain
 
@@ -33,12 +34,5 @@ class Log1p(ColumnStep):
             warn_outside_domain(data, index, "-1 or less")
         return NoState()
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
-        if inputs.form == "sparse":
-            return lambda block, report: with_values(block, _log1p(block.data))
-        return lambda block, report: _log1p(block)
-
-
-def _log1p(values: Floats) -> Floats:
-    logs: Floats = np.log1p(np.maximum(values, -1.0))  # infinite below the domain too, and so reported
-    return logs
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+        return ops.log1p(ops.maximum(x, -1.0))  # infinite below the domain too, and so reported

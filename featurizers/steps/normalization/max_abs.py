@@ -6,9 +6,10 @@ import numpy as np
 from ...core.blocks import Floats, Form
 from ...core.features import Inputs
 from ...errors import require
-from ...step import ColumnStep, Kernel
+from ...program import Node
+from ...step import ColumnStep
 from ...training.data import Data
-from ._scaling import compile_scaling, require_finite, warn_constant
+from ._scaling import require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class MaxAbs(ColumnStep):
         warn_constant(data, magnitude == 0, "always zero")
         return Magnitudes(magnitude)
 
-    def compile(self, state: Magnitudes, inputs: Inputs) -> Kernel:
-        return compile_scaling(None, np.where(state.max_abs > 0, state.max_abs, 1.0), inputs.form)
+    def lower(self, state: Magnitudes, x: Node, inputs: Inputs) -> Node:
+        return x / np.where(state.max_abs > 0, state.max_abs, 1.0)
 
     def check(self, state: Magnitudes, inputs: Inputs) -> None:
         require_finite(state.max_abs)

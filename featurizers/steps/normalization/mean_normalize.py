@@ -4,9 +4,10 @@ from typing import Literal
 from ...core.blocks import Bools, Floats
 from ...core.features import Inputs
 from ...errors import require
-from ...step import ColumnStep, Kernel
+from ...program import Node
+from ...step import ColumnStep
 from ...training.data import Data
-from ._scaling import compile_over_range, require_finite, warn_constant
+from ._scaling import over_range, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class MeanNormalize(ColumnStep):
         warn_constant(data, moments.constant)
         return MeanAndRange(moments.mean, moments.min, moments.max, moments.constant)
 
-    def compile(self, state: MeanAndRange, inputs: Inputs) -> Kernel:
-        return compile_over_range(state.mean, state.min, state.max, state.constant)
+    def lower(self, state: MeanAndRange, x: Node, inputs: Inputs) -> Node:
+        return over_range(x, state.mean, state.min, state.max, state.constant)
 
     def check(self, state: MeanAndRange, inputs: Inputs) -> None:
         require_finite(state.mean, state.min, state.max)

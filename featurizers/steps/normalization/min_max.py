@@ -6,11 +6,11 @@ from pydantic import Field, field_validator
 
 from ...core.blocks import Bools, Floats
 from ...core.features import Inputs
-from ...core.notices import Report
 from ...errors import require
-from ...step import ColumnStep, Kernel
+from ...program import Node, ops
+from ...step import ColumnStep
 from ...training.data import Data
-from ._scaling import compile_over_range, require_finite, warn_constant
+from ._scaling import over_range, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -49,19 +49,13 @@ class MinMax(ColumnStep):
         warn_constant(data, ranges.constant)
         return Bounds(ranges.min, ranges.max, ranges.constant)
 
-    def compile(self, state: Bounds, inputs: Inputs) -> Kernel:
-        to_unit = compile_over_range(state.min, state.min, state.max, state.constant)
-        (low, high), clip = self.range, self.clip
-
-        def scale(block: Floats, report: Report) -> Floats:
-            result: Floats = to_unit(block, report)
-            if (low, high) != (0.0, 1.0):
-                # From the nearer end, so that both ends land exactly.
-                span = high - low
-                result = np.where(result < 0.5, low + result * span, high - (1 - result) * span)
-            return np.minimum(np.maximum(result, low), high) if clip else result
-
-        return scale
+    def lower(self, state: Bounds, x: Node, inputs: Inputs) -> Node:
+        result, (low, high) = over_range(x, state.min, state.min, state.max, state.constant), self.range
+        if (low, high) != (0.0, 1.0):
+            # From the nearer end, so that both ends land exactly.
+            span = high - low
+            result = ops.where(result < 0.5, low + result * span, high - (1 - result) * span)
+        return ops.minimum(ops.maximum(result, low), high) if self.clip else result
 
     def check(self, state: Bounds, inputs: Inputs) -> None:
         require_finite(state.min, state.max)

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator
 from ...core.blocks import Floats, Form
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...errors import FitError, require
-from ...numerics.rowwise import project
-from ...step import Kernel, Step
+from ...program import Node, ops
+from ...step import Step
 from ...training.data import Data
 from ._axes import Axes, axes_of_covariance, pad_axes, warn_no_variance
 from ._wide_axes import WideRows
@@ -91,12 +91,12 @@ class Pca(Step):
     def outputs(self, state: Components, inputs: Inputs) -> list[Output]:
         return [Output("joint", label=f":{index}") for index in range(len(state.variances))]
 
-    def compile(self, state: Components, inputs: Inputs) -> Kernel:
-        mean, loadings = state.mean[:, None], np.ascontiguousarray(state.loadings)
-        if inputs.form == "dense":
-            return lambda block, report: project(block - mean, loadings)
-        offset = np.einsum("f,fc->c", state.mean, loadings)[:, None]  # no BLAS, so no thread count in it
-        return lambda block, report: project(block, loadings) - offset
+    def lower(self, state: Components, x: Node, inputs: Inputs) -> Node:
+        if not x.sparse:
+            return ops.matmul(x - state.mean, state.loadings)
+        # Without BLAS, so that no thread count is in it.
+        offset: Floats = np.einsum("f,fc->c", state.mean, np.ascontiguousarray(state.loadings))
+        return ops.matmul(x, state.loadings) - offset
 
     def explain(self, state: Components, inputs: Inputs) -> dict[str, Any]:
         """Every loading, or each component's largest ones where there are too many to read."""

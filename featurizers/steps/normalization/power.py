@@ -8,10 +8,10 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs
-from ...core.notices import Report
 from ...errors import FitError
+from ...program import Node, ops
 from ...statistics.moments import only_rounding
-from ...step import ColumnStep, Kernel, by_column
+from ...step import ColumnStep, by_column
 from ...training.data import Data
 from ._scaling import require_finite, warn_outside_domain
 
@@ -91,20 +91,14 @@ class Power(ColumnStep):
         log = math.log(median) if self.method == "box_cox" else math.log1p(median)
         return power if power * log >= math.log(_LOWEST_POWER) else math.log(_LOWEST_POWER) / log
 
-    def compile(self, state: Powers, inputs: Inputs) -> Kernel:
+    def lower(self, state: Powers, x: Node, inputs: Inputs) -> Node:
         above, below = (
-            np.where(each == 0, _NEARLY_ZERO, each)[:, None] for each in (state.lambdas, 2 - state.lambdas)
+            np.where(each == 0, _NEARLY_ZERO, each) for each in (state.lambdas, 2 - state.lambdas)
         )
-
-        def box_cox(block: Floats, report: Report) -> Floats:
-            return np.where(block <= 0, np.inf, np.expm1(np.log(np.abs(block)) * above) / above)
-
-        def yeo_johnson(block: Floats, report: Report) -> Floats:
-            powers = np.where(block < 0, below, above)
-            result: Floats = np.copysign(np.expm1(np.log1p(np.abs(block)) * powers) / powers, block)
-            return result
-
-        return box_cox if self.method == "box_cox" else yeo_johnson
+        if self.method == "box_cox":
+            return ops.where(x <= 0, np.inf, ops.expm1(ops.log(abs(x)) * above) / above)
+        powers = ops.where(x < 0, below, above)
+        return ops.apply("copysign", ops.expm1(ops.log1p(abs(x)) * powers) / powers, x)
 
     def explain(self, state: Powers, inputs: Inputs) -> dict[str, Any]:
         return {"columns": by_column(inputs, **{"lambda": state.lambdas})}

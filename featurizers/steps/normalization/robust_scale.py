@@ -6,10 +6,11 @@ import numpy as np
 from ...core.blocks import Bools, Floats
 from ...core.features import Inputs
 from ...errors import require
+from ...program import Node
 from ...statistics.moments import only_rounding
-from ...step import ColumnStep, Kernel
+from ...step import ColumnStep
 from ...training.data import Data
-from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
+from ._scaling import refuse_unless, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class RobustScale(ColumnStep):
         warn_constant(data, constant, "constant between the quartiles")
         return Quartiles(median, high - low, constant)
 
-    def compile(self, state: Quartiles, inputs: Inputs) -> Kernel:
-        return compile_scaling(state.median, np.where(state.constant, 1.0, state.iqr), "dense")
+    def lower(self, state: Quartiles, x: Node, inputs: Inputs) -> Node:
+        return (x - state.median) / np.where(state.constant, 1.0, state.iqr)
 
     def check(self, state: Quartiles, inputs: Inputs) -> None:
         require_finite(state.median, state.iqr)

@@ -7,9 +7,10 @@ from pydantic import Field
 from ...core.blocks import Bools, Floats, Form
 from ...core.features import Inputs
 from ...errors import require
-from ...step import ColumnStep, Kernel
+from ...program import Node
+from ...step import ColumnStep
 from ...training.data import Data
-from ._scaling import compile_scaling, refuse_unless, require_finite, warn_constant
+from ._scaling import refuse_unless, require_finite, warn_constant
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class Standardize(ColumnStep):
     def _divisor(self, state: Spread) -> Floats:
         return np.where(state.constant, 1.0, state.std if self.divide_by == "std" else state.std**2)
 
-    def compile(self, state: Spread, inputs: Inputs) -> Kernel:
-        return compile_scaling(state.mean if self.center else None, self._divisor(state), inputs.form)
+    def lower(self, state: Spread, x: Node, inputs: Inputs) -> Node:
+        return (x - state.mean if self.center else x) / self._divisor(state)
 
     def check(self, state: Spread, inputs: Inputs) -> None:
         require_finite(state.mean, state.std)

@@ -4,8 +4,8 @@ from pydantic import Field
 
 from ...core.blocks import Form
 from ...core.features import NUMERIC, Feature, Inputs
-from ...numerics.rowwise import Norm, to_unit_length
-from ...step import Kernel, NoState, Step
+from ...program import Node, ops
+from ...step import NoState, Step
 from ...training.data import Data
 
 
@@ -20,7 +20,9 @@ class UnitLength(Step):
     """
 
     kind: Literal["unit_length"] = "unit_length"
-    norm: Norm = Field(default="l2", description="Euclidean length, sum of magnitudes, or largest magnitude.")
+    norm: ops.Norm = Field(
+        default="l2", description="Euclidean length, sum of magnitudes, or largest magnitude."
+    )
 
     example = {"kind": "unit_length", "columns": ["signal"]}
     always_finite = True
@@ -35,5 +37,5 @@ class UnitLength(Step):
     def fit(self, data: Data) -> NoState:
         return NoState()
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
-        return lambda block, report: to_unit_length(block, self.norm)
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+        return ops.unit_length(x, self.norm)

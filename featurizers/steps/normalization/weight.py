@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 from ...core.blocks import Floats, Form
 from ...core.features import Feature, Inputs, group_positions
 from ...errors import FitError, nearest_hint, require
-from ...step import Kernel, Step, by_column
+from ...program import Node
+from ...step import Step, by_column
 from ...training.data import Data
-from ._scaling import compile_weighting, require_finite
+from ._scaling import require_finite
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,8 @@ class Weight(Step):
 
         return Factors(np.array([factor(feature.name, feature.column) for feature in data.inputs.features]))
 
-    def compile(self, state: Factors, inputs: Inputs) -> Kernel:
-        return compile_weighting(state.weight, inputs.form)
+    def lower(self, state: Factors, x: Node, inputs: Inputs) -> Node:
+        return x * state.weight
 
     def explain(self, state: Factors, inputs: Inputs) -> dict[str, Any]:
         return {"columns": by_column(inputs, weight=state.weight)}

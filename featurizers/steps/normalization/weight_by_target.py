@@ -7,12 +7,13 @@ from pydantic import Field
 from ...core.blocks import Floats, Form
 from ...core.features import NUMERIC, Feature, Inputs
 from ...errors import FitError, require
+from ...program import Node
 from ...statistics.association import chi_square
 from ...statistics.correlation import TargetMomentsOf, TargetSumsOf
-from ...step import ColumnStep, Kernel
+from ...step import ColumnStep
 from ...training.data import Data
 from ..selection._selector import sums_of_counts
-from ._scaling import compile_weighting, refuse_unless, require_finite
+from ._scaling import refuse_unless, require_finite
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class WeightByTarget(ColumnStep):
         refuse_unless(np.isfinite(scores) & np.isfinite(weights), data, "weight")
         return ScoredWeights(scores, weights)
 
-    def compile(self, state: ScoredWeights, inputs: Inputs) -> Kernel:
-        return compile_weighting(state.weight, inputs.form)
+    def lower(self, state: ScoredWeights, x: Node, inputs: Inputs) -> Node:
+        return x * state.weight
 
     def check(self, state: ScoredWeights, inputs: Inputs) -> None:
         require_finite(state.score, state.weight)

@@ -7,8 +7,8 @@ from pydantic import Field
 from ...core.blocks import Floats
 from ...core.features import Inputs, Output
 from ...errors import require
-from ...numerics.rowwise import project
-from ...step import Kernel, Step, by_column
+from ...program import Node, ops
+from ...step import Step, by_column
 from ...training.data import Data
 from ._axes import axes_of_covariance, pad_axes, warn_no_variance
 
@@ -53,9 +53,8 @@ class Whiten(Step):
     def outputs(self, state: Whitening, inputs: Inputs) -> list[Output]:
         return [Output("joint", label=f":{index}") for index in range(len(inputs))]
 
-    def compile(self, state: Whitening, inputs: Inputs) -> Kernel:
-        mean, weights = state.mean[:, None], np.ascontiguousarray(state.weights)
-        return lambda block, report: project(block - mean, weights)
+    def lower(self, state: Whitening, x: Node, inputs: Inputs) -> Node:
+        return ops.matmul(x - state.mean, state.weights)
 
     def explain(self, state: Whitening, inputs: Inputs) -> dict[str, Any]:
         return {

@@ -7,7 +7,8 @@ import numpy as np
 from ...core.blocks import Floats
 from ...core.features import Inputs
 from ...errors import require
-from ...step import ColumnStep, Kernel
+from ...program import Node, ops
+from ...step import ColumnStep
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,9 @@ class Fencing(ColumnStep):
 
     always_finite = True
 
-    def compile(self, state: Fences, inputs: Inputs) -> Kernel:
-        lower, upper = state.lower[:, None], state.upper[:, None]
-        # np.maximum would choose between -0.0 and 0.0 by the shape of the batch.
-        return lambda block, report: np.where(block < lower, lower, np.where(block > upper, upper, block))
+    def lower(self, state: Fences, x: Node, inputs: Inputs) -> Node:
+        # A maximum would choose between -0.0 and 0.0 by the shape of the batch.
+        return ops.where(x < state.lower, state.lower, ops.where(x > state.upper, state.upper, x))
 
     def check(self, state: Fences, inputs: Inputs) -> None:
         lower, upper = state.lower, state.upper

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...core.blocks import Floats
 from ...models.standard import Units, require_shapes
-from ...models.trees import Trees
+from ...numerics.trees import Trees
+from ...program import Node, ops
 from ._score import OutlierScore
 
 
@@ -24,3 +25,7 @@ class LeafScore(OutlierScore):
     def check_model(self, model: ValuedTrees, width: int) -> None:
         model.trees.check(width)
         require_shapes((model.values, model.trees.feature.shape))
+
+
+def leaf_sum(model: ValuedTrees, x: Node) -> Node:
+    return ops.reduce("sum", ops.table(ops.leaves(x, model.trees), model.values, model.trees.sizes))

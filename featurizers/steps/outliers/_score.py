@@ -1,27 +1,27 @@
 """What the outlier scores share: the sample, its units, the flag, and missing rows."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats
+from ...core.blocks import Floats, as_rows
 from ...core.features import Inputs, Output
-from ...core.notices import Report
 from ...core.threads import single_threaded
 from ...errors import FitError, require
 from ...models.standard import Units, moments_of
 from ...numerics.edges import quantiles_of_sorted
-from ...numerics.rowwise import as_rows
-from ...step import Kernel, Step
+from ...program import Node, ops
+from ...program.numpy_backend import evaluate
+from ...step import Step
 from ...training.data import Data
 
 Model = TypeVar("Model")
-Score: TypeAlias = Callable[[Floats], Floats]  # from a dense block, in the model's units and without gaps
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class OutlierScore(Step):
         description="The share of training rows that is flagged. After a small fit, more new rows are.",
     )
 
-    def compile_score(self, model: Any) -> Score:
+    def score(self, model: Any, x: Node) -> Node:
+        """Of rows in the model's units. What it gives for a row with a gap is not used."""
         raise NotImplementedError
 
     def check_model(self, model: Any, width: int) -> None:
@@ -75,7 +76,7 @@ class OutlierScore(Step):
         return Sample(complete, units, units.apply(block))
 
     def with_threshold(self, sample: Sample, model: Model) -> Scored[Model]:
-        scores = self.compile_score(model)(sample.block)
+        scores = evaluate(partial(self.score, model), sample.block)[0]
         if not np.isfinite(scores).all():
             raise FitError("The model gives training rows no finite score. Use less extreme parameters.")
         return Scored(
@@ -85,21 +86,9 @@ class OutlierScore(Step):
     def outputs(self, state: Scored[Any], inputs: Inputs) -> list[Output]:
         return [Output("joint", label=":score"), Output("joint", label=":flag", indicator=True)]
 
-    def compile(self, state: Scored[Any], inputs: Inputs) -> Kernel:
-        score, to_units, threshold = self.compile_score(state.model), state.units.apply, state.threshold
-
-        def kernel(block: Floats, report: Report) -> Floats:
-            values, result = to_units(block), np.empty((2, block.shape[1]))
-            gaps = values != values
-            if any_gap := np.count_nonzero(gaps):
-                values[gaps] = 0.0
-            result[0] = scores = score(values)
-            result[1] = scores > threshold
-            if any_gap:
-                result[:, gaps.any(axis=0)] = np.nan
-            return result
-
-        return kernel
+    def lower(self, state: Scored[Any], x: Node, inputs: Inputs) -> Node:
+        score = self.score(state.model, state.units.lower(x))
+        return ops.blank(ops.concat([score, score > state.threshold]), ops.any_missing(x))
 
     def explain(self, state: Scored[Any], inputs: Inputs) -> dict[str, Any]:
         return {"threshold": state.threshold, **self.explain_model(state.model, state.units)}
@@ -121,21 +110,21 @@ def fitting_model() -> Iterator[None]:
             raise FitError(f"The model cannot be fitted on these rows: {error}") from error
 
 
-def log_sum_exp(terms: Floats) -> Floats:
-    """Along the last axis of a contiguous matrix, which it overwrites."""
-    largest = np.maximum.reduce(terms, axis=1)
-    terms -= largest[:, None]
-    result: Floats = np.log(np.add.reduce(np.exp(terms, out=terms), axis=1)) + largest
-    return result
+def log_sum_exp(terms: Node) -> Node:
+    largest = ops.reduce("max", terms)
+    return ops.log(ops.reduce("sum", ops.exp(terms - largest))) + largest
 
 
-def without_own_point(squared: Floats) -> Floats:
-    """In (rows, points) squared distances, put one point that coincides with the row infinitely far away.
+def sum_of_squares(x: Node) -> Node:
+    return ops.reduce("sum", x * x)
+
+
+def without_own_point(squared: Node) -> Node:
+    """Among squared distances to stored rows, put one that is zero infinitely far away.
 
     A stored training row is then scored as a new row would be, and not as its own perfect neighbour.
     """
-    if squared.shape[1] > 1 and np.count_nonzero(squared) < squared.size:
-        rows, nearest = np.arange(len(squared)), squared.argmin(axis=1)
-        own = squared[rows, nearest] == 0
-        squared[rows[own], nearest[own]] = np.inf
-    return squared
+    if squared.width == 1:
+        return squared
+    own = ops.where(ops.reduce("min", squared) > 0, -1, ops.reduce("argmin", squared))
+    return ops.where(ops.equal(own, np.arange(squared.width)), np.inf, squared)

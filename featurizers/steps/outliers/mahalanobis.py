@@ -6,9 +6,9 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...models.standard import CoMomentsIn, Units, require_shapes
-from ...numerics.rowwise import project, sum_features
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Sample, Score, Scored, fitting_model
+from ._score import OutlierScore, Sample, Scored, fitting_model, sum_of_squares
 
 _SAMPLE_ROWS = 100_000
 _ROBUST_ROWS = 10_000
@@ -79,9 +79,8 @@ class Mahalanobis(OutlierScore):
         whitening = self._whitening(basis @ found.covariance_ @ basis.T)
         return Ellipsoid(sample.rows[found.support_].mean(axis=0), whitening / spread[:, None])
 
-    def compile_score(self, model: Ellipsoid) -> Score:
-        centre = model.centre[:, None]
-        return lambda block: np.sqrt(sum_features(np.square(project(block - centre, model.whitening))))
+    def score(self, model: Ellipsoid, x: Node) -> Node:
+        return ops.sqrt(sum_of_squares(ops.matmul(x - model.centre, model.whitening)))
 
     def explain_model(self, model: Ellipsoid, units: Units) -> dict[str, Any]:
         return {"mean": model.centre * units.divisor + units.shift}

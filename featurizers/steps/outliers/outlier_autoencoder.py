@@ -8,10 +8,9 @@ from pydantic import Field
 from ...core.blocks import Floats
 from ...errors import require
 from ...models.standard import Units, require_shapes
-from ...numerics.pieces import pieces_of
-from ...numerics.rowwise import project, sum_features
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Score, Scored, fitting_model
+from ._score import OutlierScore, Scored, fitting_model, sum_of_squares
 
 _SAMPLE_ROWS = 10_000
 _WIDEST_DEFAULT = 16
@@ -65,17 +64,12 @@ class OutlierAutoencoder(OutlierScore):
         weights = [np.ascontiguousarray(each) for each in network.coefs_]
         return self.with_threshold(sample, Network(weights, list(network.intercepts_)))
 
-    def compile_score(self, model: Network) -> Score:
-        *hidden, (last, last_bias) = zip(model.weights, [each[:, None] for each in model.biases], strict=True)
-        widest = min(max(map(len, model.biases)), 512)
-
-        def error(block: Floats) -> Floats:
-            values = block
-            for weights, bias in hidden:
-                values = np.tanh(project(values, weights) + bias)
-            return sum_features(np.square(project(values, last) + last_bias - block)) / len(block)
-
-        return lambda block: np.concatenate([error(piece) for piece in pieces_of(block, widest)])
+    def score(self, model: Network, x: Node) -> Node:
+        *hidden, (last, last_bias) = zip(model.weights, model.biases, strict=True)
+        values = x
+        for weights, bias in hidden:
+            values = ops.apply("tanh", ops.matmul(values, weights) + bias)
+        return sum_of_squares(ops.matmul(values, last) + last_bias - x) / x.width
 
     def explain_model(self, model: Network, units: Units) -> dict[str, Any]:
         return {"hidden": [len(bias) for bias in model.biases[:-1]]}

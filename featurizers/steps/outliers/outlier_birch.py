@@ -7,9 +7,10 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...models.standard import Units, require_shapes
+from ...program import Node, ops
 from ...training.data import Data
 from ._clusters import nearest_centres, populated
-from ._score import OutlierScore, Score, Scored, fitting_model
+from ._score import OutlierScore, Scored, fitting_model
 
 _SAMPLE_ROWS = 20_000
 
@@ -62,9 +63,8 @@ class OutlierBirch(OutlierScore):
         sizes = np.bincount(nearest_centres(sample.block, centres)[0], minlength=len(centres))
         return self.with_threshold(sample, Subclusters(centres[populated(sizes, self.min_rows)], radius))
 
-    def compile_score(self, model: Subclusters) -> Score:
-        centres = np.asfortranarray(model.centres)
-        return lambda block: nearest_centres(block, centres)[1]
+    def score(self, model: Subclusters, x: Node) -> Node:
+        return ops.sqrt(ops.reduce("min", ops.squared_distances(x, model.centres)))
 
     def explain_model(self, model: Subclusters, units: Units) -> dict[str, Any]:
         return {"subclusters": len(model.centres), "radius": model.radius}

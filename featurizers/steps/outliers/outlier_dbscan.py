@@ -8,8 +8,9 @@ from ...core.blocks import Floats
 from ...errors import FitError
 from ...models.standard import Units, require_shapes
 from ...numerics.distances import reduce_distances
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Score, Scored, without_own_point
+from ._score import OutlierScore, Scored, without_own_point
 
 _CORE_SHARE = 0.9
 
@@ -64,11 +65,8 @@ class OutlierDbscan(OutlierScore):
             )
         return self.with_threshold(sample, CorePoints(rows[reach <= eps], eps))
 
-    def compile_score(self, model: CorePoints) -> Score:
-        points = np.asfortranarray(model.points)
-        return lambda block: np.sqrt(
-            reduce_distances(block, points, lambda each: np.minimum.reduce(without_own_point(each), axis=1))
-        )
+    def score(self, model: CorePoints, x: Node) -> Node:
+        return ops.sqrt(ops.reduce("min", without_own_point(ops.squared_distances(x, model.points))))
 
     def explain_model(self, model: CorePoints, units: Units) -> dict[str, Any]:
         return {"core_points": len(model.points), "eps": model.eps}

@@ -2,15 +2,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from ...core.blocks import Floats
 from ...errors import require
 from ...models.standard import Units, require_shapes
-from ...numerics.distances import reduce_distances
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Score, Scored, log_sum_exp, without_own_point
+from ._score import OutlierScore, Scored, log_sum_exp, without_own_point
 
 _LEAST_BANDWIDTH = 1e-6
 
@@ -53,15 +52,11 @@ class OutlierDensity(OutlierScore):
             sample, Kernels(sample.rows, self.bandwidth or count ** (-1 / (width + 4)))
         )
 
-    def compile_score(self, model: Kernels) -> Score:
-        points, variance = np.asfortranarray(model.points), model.bandwidth**2
-        count, width = points.shape
+    def score(self, model: Kernels, x: Node) -> Node:
+        (count, width), variance = model.points.shape, model.bandwidth**2
         log_volume: float = math.log(count) + width / 2 * math.log(2 * math.pi * variance)
-
-        def score(squared: Floats) -> Floats:
-            return log_volume - log_sum_exp(without_own_point(squared) * (-0.5 / variance))
-
-        return lambda block: reduce_distances(block, points, score)
+        squared = without_own_point(ops.squared_distances(x, model.points))
+        return log_volume - log_sum_exp(squared * (-0.5 / variance))
 
     def explain_model(self, model: Kernels, units: Units) -> dict[str, Any]:
         return {"stored_rows": len(model.points), "bandwidth": model.bandwidth}

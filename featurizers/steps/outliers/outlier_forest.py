@@ -6,10 +6,11 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...models.standard import Units
-from ...models.trees import Trees, compile_leaf_sum, units_for_trees
+from ...numerics.trees import Trees
+from ...program import Node, ops
 from ...training.data import Data
-from ._leaves import LeafScore, ValuedTrees
-from ._score import Score, Scored, fitting_model
+from ._leaves import LeafScore, ValuedTrees, leaf_sum
+from ._score import Scored, fitting_model
 
 _SAMPLE_ROWS = 100_000
 
@@ -36,7 +37,7 @@ class OutlierForest(LeafScore):
     example = {"kind": "outlier_forest", "columns": ["age", "income", "height"], "trees": 10}
 
     def units_of(self, block: Floats) -> Units:
-        return units_for_trees(block)
+        return Units.for_trees(block)
 
     def fit(self, data: Data) -> Scored[ValuedTrees]:
         from sklearn.ensemble import IsolationForest
@@ -50,9 +51,8 @@ class OutlierForest(LeafScore):
         cuts = trees.depths() + _expected_cuts(np.concatenate([each.tree_.n_node_samples for each in grown]))
         return self.with_threshold(sample, ValuedTrees(trees, cuts / (self.trees * _expected_cuts(size))))
 
-    def compile_score(self, model: ValuedTrees) -> Score:
-        relative_depth = compile_leaf_sum(model.trees, model.values)
-        return lambda block: np.exp2(-relative_depth(block))
+    def score(self, model: ValuedTrees, x: Node) -> Node:
+        return ops.apply("exp2", -leaf_sum(model, x))
 
 
 def _expected_cuts(rows: ArrayLike) -> Floats:

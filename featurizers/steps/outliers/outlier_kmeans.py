@@ -8,9 +8,10 @@ from ...core.blocks import Floats
 from ...errors import require
 from ...models.kmeans import fit_kmeans
 from ...models.standard import Units, require_shapes
+from ...program import Node, ops
 from ...training.data import Data
 from ._clusters import nearest_centres, populated
-from ._score import OutlierScore, Score, Scored
+from ._score import OutlierScore, Scored
 
 _SAMPLE_ROWS = 100_000
 _COLLAPSED = 1e-6  # a spread below this, in standard units, is that of duplicates
@@ -58,12 +59,12 @@ class OutlierKMeans(OutlierScore):
         spreads[~real] = np.median(spreads[real]) if real.any() else 1.0
         return self.with_threshold(sample, Clusters(centres[kept], spreads))
 
-    def compile_score(self, model: Clusters) -> Score:
-        def score(block: Floats) -> Floats:
-            which, distances = nearest_centres(block, model.centres)
-            return distances / model.spreads.take(which) if self.relative else distances
-
-        return score
+    def score(self, model: Clusters, x: Node) -> Node:
+        squared = ops.squared_distances(x, model.centres)
+        distance = ops.sqrt(ops.reduce("min", squared))
+        return (
+            distance / ops.table(ops.reduce("argmin", squared), model.spreads) if self.relative else distance
+        )
 
     def explain_model(self, model: Clusters, units: Units) -> dict[str, Any]:
         return {"centers": model.centres * units.divisor + units.shift, "spreads": model.spreads}

@@ -9,9 +9,9 @@ from ...core.blocks import Floats
 from ...errors import require
 from ...models.kmeans import distinct_rows
 from ...models.standard import Units, require_shapes
-from ...numerics.rowwise import project, sum_features
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Score, Scored, fitting_model, log_sum_exp
+from ._score import OutlierScore, Scored, fitting_model, log_sum_exp, sum_of_squares
 
 _SAMPLE_ROWS = 50_000
 
@@ -75,20 +75,14 @@ class OutlierMixture(OutlierScore):
     def _diagonals(self, model: Mixture) -> Floats:
         return model.factors if self._diagonal else model.factors.diagonal(axis1=1, axis2=2)
 
-    def compile_score(self, model: Mixture) -> Score:
-        count, width = model.means.shape
+    def score(self, model: Mixture, x: Node) -> Node:
         heights = np.log(model.weights) + np.log(self._diagonals(model).copy()).sum(axis=1)
-        heights -= width / 2 * math.log(2 * math.pi)
-        components, diagonal = list(zip(model.means[:, :, None], model.factors, strict=True)), self._diagonal
-
-        def score(block: Floats) -> Floats:
-            squared = np.empty((block.shape[1], count))
-            for index, (mean, factor) in enumerate(components):
-                white = (block - mean) * factor[:, None] if diagonal else project(block - mean, factor)
-                squared[:, index] = sum_features(white * white)
-            return -log_sum_exp(heights - 0.5 * squared)
-
-        return score
+        heights -= x.width / 2 * math.log(2 * math.pi)
+        squared = [
+            sum_of_squares((x - mean) * factor if self._diagonal else ops.matmul(x - mean, factor))
+            for mean, factor in zip(model.means, model.factors, strict=True)
+        ]
+        return -log_sum_exp(heights - 0.5 * ops.concat(squared))
 
     def explain_model(self, model: Mixture, units: Units) -> dict[str, Any]:
         return {"weights": model.weights, "means": model.means * units.divisor + units.shift}

@@ -2,15 +2,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from ...core.blocks import Floats
 from ...errors import require
 from ...models.standard import Units, require_shapes
-from ...numerics.distances import reduce_distances
+from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Score, Scored, fitting_model
+from ._score import OutlierScore, Scored, fitting_model
 
 
 @dataclass(frozen=True)
@@ -55,14 +54,9 @@ class OutlierSvm(OutlierScore):
         model = SupportVectors(svm.support_vectors_, svm.dual_coef_[0], float(svm.offset_[0]), gamma)
         return self.with_threshold(sample, model)
 
-    def compile_score(self, model: SupportVectors) -> Score:
-        points = np.asfortranarray(model.points)
-
-        def score(squared: Floats) -> Floats:
-            support: Floats = np.add.reduce(np.exp(squared * -model.gamma) * model.weights, axis=1)
-            return model.offset - support
-
-        return lambda block: reduce_distances(block, points, score)
+    def score(self, model: SupportVectors, x: Node) -> Node:
+        kernels = ops.exp(ops.squared_distances(x, model.points) * -model.gamma)
+        return model.offset - ops.reduce("sum", kernels * model.weights)
 
     def explain_model(self, model: SupportVectors, units: Units) -> dict[str, Any]:
         return {"support_vectors": len(model.points), "gamma": model.gamma}

@@ -8,10 +8,11 @@ from pydantic import Field
 from ...core.blocks import Floats
 from ...errors import require
 from ...models.standard import require_shapes
-from ...models.trees import Trees, compile_leaf_sum
+from ...numerics.trees import Trees
+from ...program import Node, ops
 from ...training.data import Data
-from ._leaves import LeafScore, ValuedTrees
-from ._score import Score, Scored, fitting_model
+from ._leaves import LeafScore, ValuedTrees, leaf_sum
+from ._score import Scored, fitting_model
 
 _SAMPLE_ROWS = 20_000
 _LEAST_NOISE_ROWS = 2000
@@ -74,11 +75,9 @@ class OutlierTree(LeafScore):
             sample, BoxedTree(Trees.of([tree]), np.log(of_noise / of_rows), box, beyond)
         )
 
-    def compile_score(self, model: BoxedTree) -> Score:
-        of_leaf, (low, high) = compile_leaf_sum(model.trees, model.values), model.box[:, :, None]
-        return lambda block: np.where(
-            ((block < low) | (block > high)).any(axis=0), model.score_beyond, of_leaf(block)
-        )
+    def score(self, model: BoxedTree, x: Node) -> Node:
+        beyond = ops.reduce("any", (x < model.box[0]) | (x > model.box[1]))
+        return ops.where(beyond, model.score_beyond, leaf_sum(model, x))
 
     def check_model(self, model: Any, width: int) -> None:
         super().check_model(model, width)

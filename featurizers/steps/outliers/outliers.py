@@ -1,14 +1,13 @@
-from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.blocks import Block, Bools, Floats
+from ...core.blocks import Bools, Floats
 from ...core.features import Inputs, Output
 from ...numerics.edges import quantiles_of_sorted
+from ...program import Node, ops
 from ...statistics.moments import only_rounding
-from ...step import Kernel
 from ...training.data import Data
 from ._fences import Fences, Fencing
 from ._score import fitting_model
@@ -120,24 +119,19 @@ class Outliers(Fencing):
         flags = [Output("added", index, "_outlier", indicator=True) for index in columns]
         return unchanged + flags if self.action == "flag" else unchanged
 
-    def compile(self, state: Fences, inputs: Inputs) -> Kernel:
+    def lower(self, state: Fences, x: Node, inputs: Inputs) -> Node:
         if self.action == "clip":
-            return super().compile(state, inputs)
-        beyond = _compile_test(state)
+            return super().lower(state, x, inputs)
         if self.action == "missing":
-            return lambda block, report: np.where(beyond(block), np.nan, block)
-        return lambda block, report: np.where(block != block, np.nan, beyond(block))
+            return ops.where(_beyond(state, x), np.nan, x)
+        return ops.unless_missing(x, _beyond(state, x))
 
-    def training_filter(self, state: Fences, inputs: Inputs) -> Callable[[Block], Bools] | None:
-        if self.action != "drop_training_rows":
-            return None
-        beyond = _compile_test(state)
-        return lambda block: np.asarray(~beyond(block).any(axis=0))
+    def training_filter(self, state: Fences, x: Node) -> Node | None:
+        return ~ops.reduce("any", _beyond(state, x)) if self.action == "drop_training_rows" else None
 
 
-def _compile_test(state: Fences) -> Callable[[Floats], Bools]:
-    lower, upper = state.lower[:, None], state.upper[:, None]
-    return lambda block: (block < lower) | (block > upper)
+def _beyond(state: Fences, x: Node) -> Node:
+    return (x < state.lower) | (x > state.upper)
 
 
 def _median_and_mad(values: Floats) -> tuple[Floats, Floats]:

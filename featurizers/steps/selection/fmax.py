@@ -4,13 +4,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Ints, Sparse, csr, rows_of_entries, with_values
+from ...core.blocks import Floats, csr
 from ...core.features import Inputs, Output
-from ...core.notices import Report
 from ...errors import require
-from ...numerics.rowwise import project
-from ...numerics.sparse import compile_pick, spans
-from ...step import Kernel
+from ...program import Node, ops
 from ...training.data import Data
 from ._f_measure import Choices, choose, cosines
 from ._selector import Selector, are_positions, sums_of_counts
@@ -103,26 +100,24 @@ class Fmax(Selector):
         role: Literal["selected", "replaced"] = "selected" if self.contrast == "none" else "replaced"
         return [Output(role, position, "", form) for position in np.unique(choices.features).tolist()]
 
-    def compile(self, state: ClassFeatures, inputs: Inputs) -> Kernel:
+    def lower(self, state: ClassFeatures, x: Node, inputs: Inputs) -> Node:
         choices = state.choices
         weights = (choices.spread if self.contrast == "spread" else choices.contrast) ** self.exponent
-        if self.contrast == "class_scores":
-            return _compile_scores(choices, weights, len(state.labels), inputs)
-        features = choices.features
-        if self.contrast != "per_class":
-            features, places = np.unique(features, return_inverse=True)
-            weights, each = np.zeros(len(features)), weights
-            np.maximum.at(weights, places, each)
-        if inputs.form == "dense":
-            factors = weights[:, None]
-            return lambda block, report: block[features] * factors
-        copy = (_Copies if self.contrast == "per_class" else compile_pick)(features, len(inputs))
-
-        def weigh(block: Sparse, report: Report) -> Sparse:
-            copies = copy(block)
-            return with_values(copies, copies.data * weights.take(copies.indices))
-
-        return weigh
+        if self.contrast == "per_class":
+            return x[choices.features] * weights
+        features, places = np.unique(choices.features, return_inverse=True)
+        if self.contrast != "class_scores":
+            np.maximum.at(largest := np.zeros(len(features)), places, weights)
+            return x[features] * largest
+        if x.sparse:
+            order = choices.features.argsort(kind="stable")
+            starts = choices.features[order].searchsorted(np.arange(x.width + 1))
+            matrix = csr(weights[order], choices.classes[order], starts, len(state.labels))
+        else:
+            x, matrix = x[features], np.zeros((len(features), len(state.labels)))
+            matrix[places, choices.classes] = weights
+        # With gaps filled, a missing sum is of opposite infinities. As an infinity it gets its warning.
+        return ops.fill(ops.matmul(ops.fill(x, 0.0), matrix), np.inf)
 
     def explain(self, state: ClassFeatures, inputs: Inputs) -> dict[str, Any]:
         ranked, labels = state.choices.take(state.choices.ranked()), state.labels
@@ -150,48 +145,3 @@ class Fmax(Selector):
         require(
             similarity is None or similarity.shape == (count, count), "each two classes have a similarity"
         )
-
-
-class _Copies:
-    """Copies the features at `sources`, which may repeat, out of sparse blocks of `width`."""
-
-    def __init__(self, sources: Ints, width: int) -> None:
-        self._places = np.argsort(sources, kind="stable")
-        self._sizes = np.bincount(sources, minlength=width)
-        self._starts = self._sizes.cumsum() - self._sizes
-
-    def entries(self, block: Sparse) -> tuple[Ints, Ints, Floats]:
-        """The row, place and value of each copy, in the order of the block's entries."""
-        members, owners = spans(self._starts.take(block.indices), self._sizes.take(block.indices))
-        return rows_of_entries(block).take(owners), self._places.take(members), block.data.take(owners)
-
-    def __call__(self, block: Sparse) -> Sparse:
-        (rows, places, values), width = self.entries(block), len(self._places)
-        order = np.argsort(rows * width + places)
-        return csr(values[order], places[order], rows.searchsorted(np.arange(block.shape[0] + 1)), width)
-
-
-def _compile_scores(choices: Choices, weights: Floats, classes: int, inputs: Inputs) -> Kernel:
-    if inputs.form == "dense":
-        features, places = np.unique(choices.features, return_inverse=True)
-        matrix = np.zeros((len(features), classes))
-        matrix[places, choices.classes] = weights
-        return lambda block, report: _or_overflow(project(_filled(block[features]), matrix))
-    copies = _Copies(choices.features, len(inputs))
-
-    def score(block: Sparse, report: Report) -> Floats:
-        (rows, places, values), height = copies.entries(block), block.shape[0]
-        cells = choices.classes.take(places) * height + rows
-        sums = np.bincount(cells, _filled(values) * weights.take(places), classes * height)
-        return _or_overflow(sums.astype(np.float64, copy=False).reshape(classes, height))
-
-    return score
-
-
-def _filled(values: Floats) -> Floats:
-    return np.where(values == values, values, 0.0)
-
-
-def _or_overflow(sums: Floats) -> Floats:
-    """With gaps filled, a NaN is of opposite infinities. As an infinity it gets its warning."""
-    return np.where(sums == sums, sums, np.inf)

@@ -4,18 +4,20 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...core.blocks import Floats, Form, Vectors
+from ...core.blocks import Floats, Form, Vectors, as_rows
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...core.notices import Report
-from ...numerics.rowwise import as_rows
 from ...numerics.series import by_length
-from ...step import Kernel, Step
+from ...program import Node, ops
+from ...program.primitives import Opaque
+from ...step import Step
 
 
 class SeriesStep(Step):
     """Each vector or block is a series of its own. The plain columns together are one more, in their order."""
 
     takes = NUMERIC | {"vector"}
+    opaque = True
 
     @property
     def forms(self) -> tuple[Form, ...]:
@@ -33,10 +35,10 @@ class SeriesStep(Step):
         return super().outputs(state, inputs)
 
 
-def compile_filter(apply: Callable[[Floats], Floats], form: Form) -> Kernel:
+def filtered(x: Node, apply: Callable[[Floats], Floats]) -> Node:
     """`apply` maps a contiguous (rows, length) matrix, which may have gaps, to a fresh one of that shape."""
-    if form == "dense":
-        return lambda block, report: apply(as_rows(block)).T
+    if x.form == "dense":
+        return ops.opaque(x, lambda block, report: apply(as_rows(block)).T, x.width)
 
     def of_vectors(block: list[Vectors], report: Report) -> list[Vectors]:
         (column,) = block
@@ -45,4 +47,4 @@ def compile_filter(apply: Callable[[Floats], Floats], form: Form) -> Kernel:
             result[column.offsets[:-1][rows, None] + np.arange(values.shape[1])] = apply(values)
         return [Vectors(result, column.offsets)]
 
-    return of_vectors
+    return Opaque((x,), 1, of_vectors, type="vector")

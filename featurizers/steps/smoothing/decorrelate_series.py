@@ -8,12 +8,11 @@ from ...core.blocks import Floats
 from ...core.features import Inputs
 from ...errors import FitError, require
 from ...models.standard import CoMomentsIn, Units, require_shapes
+from ...program import Node
 from ...statistics.moments import MomentsOf
 from ...statistics.pooled import OfWindows, Pooled
-from ...step import Kernel
 from ...training.data import Data
-from ._overflow import with_overflow_shown
-from ._series import SeriesStep, compile_filter
+from ._series import SeriesStep, filtered
 
 _RANK_TOLERANCE = 1e-10
 
@@ -61,7 +60,7 @@ class DecorrelateSeries(SeriesStep):
         oldest_first = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1], rcond=_RANK_TOLERANCE)[0]
         return Filter(float(moments.mean[0]), oldest_first[::-1].astype(np.float64))
 
-    def compile(self, state: Filter, inputs: Inputs) -> Kernel:
+    def lower(self, state: Filter, x: Node, inputs: Inputs) -> Node:
         taps = list(enumerate(state.coefficients.tolist(), 1))
 
         def discount(values: Floats) -> Floats:
@@ -69,9 +68,11 @@ class DecorrelateSeries(SeriesStep):
             past, result = np.where(present, values - state.mean, 0.0), values.copy()
             for lag, coefficient in taps[: values.shape[1] - 1]:
                 result[:, lag:] -= past[:, :-lag] * coefficient
-            return with_overflow_shown(result, present)
+            return np.where(
+                (result != result) & present, np.inf, result
+            )  # infinities that cancelled get a warning
 
-        return compile_filter(discount, inputs.form)
+        return filtered(x, discount)
 
     def explain(self, state: Filter, inputs: Inputs) -> dict[str, Any]:
         return {

@@ -5,16 +5,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints, Strings
+from ...core.blocks import Floats, Form, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.labels import sort_labels
-from ...core.notices import Report
 from ...errors import require
 from ...models.standard import require_shapes
+from ...program import Node, ops
 from ...statistics.combinations import CombinationCounts, CombinationCountsOf
-from ...step import Kernel, Step
+from ...step import Step
 from ...training.data import Data, no_values
-from .._lookup import compile_lookup
 from ._good_turing import good_turing
 
 _ADDED_COUNT = {"laplace": 1.0, "ele": 0.5, "tiny": 1e-6, "good_turing": 1.0}
@@ -138,34 +137,24 @@ class Probability(Step):
             return [Output("joint", label=f":{label}") for label in state.labels or ["joint"]]
         return [Output("expanded", label=f":{label}") for label in state.labels] or [Output("replaced")]
 
-    def compile(self, state: Probabilities, inputs: Inputs) -> Kernel:
+    def lower(self, state: Probabilities, x: Node, inputs: Inputs) -> Node:
         def scaled(table: Floats) -> Floats:
-            return np.ascontiguousarray((np.log(table) if self.log else table).T)
+            return (np.log(table) if self.log else table).T
 
-        look_up, gap = (
-            compile_lookup(state.levels, inputs.names),
-            np.full((1, len(state.unseen_mass)), np.nan),
-        )
-        marginals = scaled(np.concatenate([part for each in state.marginals for part in (each, gap)]))
-        if len(inputs) == 1:
-            return lambda block, report: marginals.take(look_up(block, report)[0], axis=1)
-        sizes = np.array([len(each) + 2 for each in state.levels])
-        places = (state.combinations + (np.cumsum(sizes) - sizes)).tolist()
-        find = {tuple(each): at for at, each in enumerate(places)}.get
-        joint, factor = scaled(state.joint), scaled(state.unseen_factor[None, :])
-        combine = np.add if self.log else np.multiply
-
-        def of_combination(block: list[Strings], report: Report) -> Floats:
-            codes = look_up(block, report)
-            found = np.array([find(each, -1) for each in zip(*codes.tolist(), strict=True)], dtype=np.intp)
-            if not np.count_nonzero(found < 0):
-                return joint.take(found, axis=1)
-            unseen = factor
-            for column in codes:
-                unseen = combine(unseen, marginals.take(column, axis=1))
-            return np.where(found < 0, unseen, joint.take(found, axis=1))
-
-        return of_combination
+        # A column's codes are its levels, then one for an unseen value, then one for a missing one.
+        counts, gap = [len(levels) for levels in state.levels], np.full((1, len(state.unseen_mass)), np.nan)
+        tables = [ops.table_of(levels, range(len(levels)), len(levels) + 1) for levels in state.levels]
+        codes = ops.lookup(x, tables, counts, inputs.names)
+        marginals = [
+            ops.table(codes[[at]], scaled(np.vstack([each, gap]))) for at, each in enumerate(state.marginals)
+        ]
+        if x.width == 1:
+            return marginals[0]
+        unseen = ops.constant(scaled(state.unseen_factor))
+        for marginal in marginals:
+            unseen = unseen + marginal if self.log else unseen * marginal
+        is_seen, place, order = _find_combination(codes, state.combinations, max(counts) + 2)
+        return ops.where(is_seen, ops.table(place, scaled(state.joint)[:, order]), unseen)
 
     def explain(self, state: Probabilities, inputs: Inputs) -> dict[str, Any]:
         def by_class(table: Floats) -> Any:
@@ -197,6 +186,21 @@ class Probability(Step):
             )
         require_shapes(*tables)
         require(all((table > 0).all() for table, _ in tables), "probabilities are positive")
+
+
+def _find_combination(codes: Node, combinations: Ints, base: int) -> tuple[Node, Node, Ints]:
+    """Whether a row's codes are among the combinations, its place among them once sorted, and that order.
+
+    Each column's code is joined to the number of the seen prefix before it, so no key outgrows float64.
+    """
+    prefix, prefixes = ops.constant(0.0), np.zeros_like(combinations[:, 0])
+    for at, column in enumerate(combinations.T):
+        keys, order, prefixes = np.unique(prefixes * base + column, return_index=True, return_inverse=True)
+        key = prefix * base + codes[[at]]
+        place = ops.bucketize(key, [keys[1:].astype(np.float64)], "left")
+        is_seen = ops.equal(ops.table(place, keys), key)
+        prefix = ops.where(is_seen, place, -1.0)
+    return is_seen, place, order
 
 
 def _tabulate(counts: CombinationCounts, classes: int) -> tuple[list[list[str]], Ints, Ints]:

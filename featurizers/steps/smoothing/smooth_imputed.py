@@ -6,13 +6,11 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs
-from ...core.notices import Report
 from ...errors import FitError
 from ...models.standard import CoMomentsIn, Units, require_shapes
-from ...numerics.rowwise import project
-from ...step import Kernel, Step, by_column
+from ...program import Node, ops
+from ...step import Step, by_column
 from ...training.data import Data
-from ._overflow import with_overflow_shown
 
 
 @dataclass(frozen=True)
@@ -54,17 +52,12 @@ class SmoothImputed(Step):
         )
         return Regressions(units, np.eye(width) - precision / precision.diagonal())
 
-    def compile(self, state: Regressions, inputs: Inputs) -> Kernel:
-        shift, divisor = state.units.shift[:, None], state.units.divisor[:, None]
-        to_change = np.ascontiguousarray(self.blend * (state.weights - np.eye(len(inputs))))
-
-        def smooth(block: Floats, report: Report) -> Floats:
-            result = block + project((block - shift) / divisor, to_change) * divisor
-            if not np.count_nonzero(result != result):
-                return result
-            return with_overflow_shown(result, np.asarray(~np.isnan(block).any(axis=0)))
-
-        return smooth
+    def lower(self, state: Regressions, x: Node, inputs: Inputs) -> Node:
+        shift, divisor = state.units.shift, state.units.divisor
+        to_change = self.blend * (state.weights - np.eye(x.width))
+        result = x + ops.matmul((x - shift) / divisor, to_change) * divisor
+        # Infinities that cancelled would pass for a missing input, with no warning.
+        return ops.where(ops.any_missing(x), np.nan, ops.fill(result, np.inf))
 
     @np.errstate(all="ignore")  # a slope beyond float64 is shown as null
     def explain(self, state: Regressions, inputs: Inputs) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...core.blocks import Floats, Ints
+from ...core.blocks import Floats, Ints, as_rows
 from ...core.features import Inputs, Output
 from ...core.notices import Report
 from ...errors import FitError, require
 from ...models.standard import require_shapes
 from ...numerics.distances import reduce_distances
-from ...numerics.rowwise import as_rows
-from ...step import Kernel, Step
+from ...program import Node, ops
+from ...step import Step
 from ...training.data import Data
 from ._shortlist import Shortlists
 
@@ -56,6 +56,7 @@ class SmoothNeighbors(Step):
     )
 
     example = {"kind": "smooth_neighbors", "columns": ["income"], "by": ["lat", "lon"]}
+    opaque = True
 
     @field_validator("by", mode="before")
     @classmethod
@@ -79,7 +80,7 @@ class SmoothNeighbors(Step):
     def outputs(self, state: Neighbours, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index) for index in range(len(inputs) - inputs.context)]
 
-    def compile(self, state: Neighbours, inputs: Inputs) -> Kernel:
+    def lower(self, state: Neighbours, x: Node, inputs: Inputs) -> Node:
         count, width = state.values.shape
         on_globe, k, blend = self.metric == "haversine", min(self.k, count), self.blend
         # Scaling by a power of two is exact, and keeps squares and sums inside float64.
@@ -105,7 +106,7 @@ class SmoothNeighbors(Step):
             result: Floats = block[:width] * (1 - blend) + means(locate(places)) / shrink * blend
             return np.where(np.abs(places[0]) > 90, np.inf, result) if on_globe else result
 
-        return smooth
+        return ops.opaque(x, smooth, width)
 
     def explain(self, state: Neighbours, inputs: Inputs) -> dict[str, Any]:
         return {"stored_rows": len(state.places)}

@@ -6,9 +6,10 @@ from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs
-from ...step import Kernel, NoState
+from ...program import Node
+from ...step import NoState
 from ...training.data import Data
-from ._series import SeriesStep, compile_filter
+from ._series import SeriesStep, filtered
 
 _SORTED_CELLS = 1 << 18
 
@@ -42,10 +43,10 @@ class SmoothSeries(SeriesStep):
     def fit(self, data: Data) -> NoState:
         return NoState()
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
         if self.method == "median":
-            return compile_filter(self._medians, inputs.form)
-        weighted_sums = self._decayed_sums if self.method == "exponential" else self._compile_window_sums()
+            return filtered(x, self._medians)
+        weighted_sums = self._decayed_sums if self.method == "exponential" else self._window_sums()
         # The weights add up to less than the window, so this exact scaling keeps every sum finite.
         shrink = 0.5 ** self.window.bit_length()
 
@@ -58,9 +59,9 @@ class SmoothSeries(SeriesStep):
             totals = weighted_sums(np.where(present, values, 0.0) * shrink)
             return np.where(present, totals / weighted_sums(present * shrink), np.nan)
 
-        return compile_filter(average, inputs.form)
+        return filtered(x, average)
 
-    def _compile_window_sums(self) -> Callable[[Floats], Floats]:
+    def _window_sums(self) -> Callable[[Floats], Floats]:
         offsets = np.arange(self.window) - self.window // 2
         weights = np.exp(-0.5 * (offsets / (self.window / 4)) ** 2) ** (self.method == "gaussian")
         taps = [each for each in zip(offsets.tolist(), weights.tolist(), strict=True) if each[0]]
@@ -96,9 +97,9 @@ class SmoothSeries(SeriesStep):
         starts, span = row * padded.shape[1] + place, np.arange(before + after + 1)
         result, step = np.full(values.shape, np.nan), max(_SORTED_CELLS // len(span), 1)
         for first in range(0, len(starts), step):
-            piece = slice(first, first + step)
-            windows = np.sort(padded.take(starts[piece, None] + span), axis=1)  # the gaps go last
+            chunk = slice(first, first + step)
+            windows = np.sort(padded.take(starts[chunk, None] + span), axis=1)  # the gaps go last
             counts, each = np.add.reduce(windows == windows, axis=1), np.arange(len(windows))
             low, high = windows[each, (counts - 1) // 2], windows[each, counts // 2]
-            result[row[piece], place[piece]] = np.where(low == high, low, low / 2 + high / 2) + 0.0
+            result[row[chunk], place[chunk]] = np.where(low == high, low, low / 2 + high / 2) + 0.0
         return result

@@ -1,6 +1,6 @@
 """What `bag_of_words` and `tfidf` share: their options, and learning and counting a vocabulary."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -8,10 +8,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.blocks import Ints, Sparse, Strings, with_values
+from ...core.blocks import Ints
 from ...core.features import Feature, Output
-from ...core.notices import Report
 from ...errors import FitError, require
+from ...program import Node
+from ...program.primitives import CountTerms
 from ...statistics.terms import Frequencies, TermCountsOf
 from ...step import Step
 from ...text.counter import TermCounter
@@ -137,20 +138,8 @@ class VocabularyStep(Step):
         lemmas = lemmas_of(forms_of(wanted, self.lemmatize) | words, self.lemmatize) | seen
         return {form: lemma for form, lemma in sorted(lemmas.items()) if lemma in wanted or form in words}
 
-    def _compile_counts(self, vocabulary: Vocabulary, name: str) -> Callable[[list[Strings], Report], Sparse]:
-        counter, binary = self.counter(vocabulary), self.binary
-        detail = f"{name!r} has a text with no term that the version knows. Its features are all zero."
-
-        def count(block: list[Strings], report: Report) -> Sparse:
-            counts = counter(block[0])
-            unmatched = counts.indptr[1:] == counts.indptr[:-1]
-            if np.count_nonzero(unmatched):
-                rows = np.flatnonzero(unmatched)
-                written = [bool(text and not text.isspace()) for text in block[0].take(rows).to_list()]
-                report.add("no_known_terms", name, rows[written], detail)
-            return with_values(counts, np.ones(len(counts.data))) if binary else counts
-
-        return count
+    def _counts(self, vocabulary: Vocabulary, x: Node, name: str) -> Node:
+        return CountTerms((x,), len(vocabulary.terms), self.counter(vocabulary), name, sparse=True)
 
 
 def term_outputs(vocabulary: Vocabulary, indicator: bool = False) -> list[Output]:

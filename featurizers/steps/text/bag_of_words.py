@@ -2,7 +2,7 @@ from typing import Any, Literal
 
 from ...core.blocks import Form
 from ...core.features import Inputs, Output
-from ...step import Kernel
+from ...program import Node, ops
 from ...training.data import Data
 from ._vocabulary import Vocabulary, VocabularyStep, check_vocabulary, probe_of, term_outputs
 
@@ -46,8 +46,9 @@ class BagOfWords(VocabularyStep):
     def outputs(self, state: Vocabulary, inputs: Inputs) -> list[Output]:
         return term_outputs(state, self.binary)
 
-    def compile(self, state: Vocabulary, inputs: Inputs) -> Kernel:
-        return self._compile_counts(state, inputs.names[0])
+    def lower(self, state: Vocabulary, x: Node, inputs: Inputs) -> Node:
+        counts = self._counts(state, x, inputs.names[0])
+        return ops.apply("sign", counts) if self.binary else counts
 
     def explain(self, state: Vocabulary, inputs: Inputs) -> dict[str, Any]:
         return {"columns": {inputs.names[0]: vars(state)}}

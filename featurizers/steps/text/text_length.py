@@ -1,13 +1,11 @@
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Strings
+from ...core.blocks import Form
 from ...core.features import Feature, Inputs, Output
-from ...core.notices import Report
-from ...step import ColumnStep, Kernel, NoState
-from ...text.tokenizer import to_nfc, tokenize
+from ...program import Node, ops
+from ...step import ColumnStep, NoState
 from ...training.data import Data
 
 
@@ -44,13 +42,5 @@ class TextLength(ColumnStep):
     def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
         return [Output("replaced", position) for position in range(len(inputs))]
 
-    def compile(self, state: NoState, inputs: Inputs) -> Kernel:
-        units = tokenize if self.unit == "tokens" else to_nfc
-
-        def lengths(column: Strings) -> Floats:
-            return column.per_row(np.array([len(units(text or "")) for text in column.values], np.float64))
-
-        def measure(block: list[Strings], report: Report) -> Floats:
-            return np.array([lengths(column) for column in block])
-
-        return measure
+    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+        return ops.apply(f"count_{self.unit}", x)

@@ -1,18 +1,16 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints, Sparse, with_values
+from ...core.blocks import Floats, Form, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
-from ...core.notices import Report
 from ...errors import FitError, InvalidSpec, require
-from ...numerics.rowwise import to_unit_length
-from ...numerics.sparse import compile_pick
+from ...program import Node, ops
+from ...program.primitives import Prune
 from ...statistics.terms import FrequenciesOf
-from ...step import Kernel
 from ...training.data import Data
 from ._vocabulary import Vocabulary, VocabularyStep, check_vocabulary, probe_of, term_outputs
 
@@ -96,34 +94,20 @@ class Tfidf(VocabularyStep):
             return term_outputs(state.vocabulary)
         return [Output("replaced", position, form="sparse") for position in _chosen(state).tolist()]
 
-    def compile(self, state: TermWeights, inputs: Inputs) -> Kernel:
-        weigh = self._compile_weights(state.idf)
+    def lower(self, state: TermWeights, x: Node, inputs: Inputs) -> Node:
         if state.vocabulary is not None:
-            count = self._compile_counts(state.vocabulary, inputs.names[0])
-            if state.idf.all():
-                return lambda block, report: weigh(count(block, report))
-            return lambda block, report: _without_zeros(weigh(count(block, report)))
-        pick = compile_pick(_chosen(state), len(inputs))
+            weighted = self._weighted(self._counts(state.vocabulary, x, inputs.names[0]), state.idf)
+            return weighted if state.idf.all() else Prune((weighted,), weighted.width, sparse=True)
+        counts = x[_chosen(state)]
+        negative = counts < 0
+        return ops.where(negative, np.inf, self._weighted(ops.where(negative, np.nan, counts), state.idf))
 
-        def weigh_counts(block: Sparse, report: Report) -> Sparse:
-            counts = pick(block)
-            negative = counts.data < 0
-            values = np.where(negative, np.nan, np.sign(counts.data) if self.binary else counts.data)
-            weighted = weigh(with_values(counts, values))
-            weighted.data[negative] = np.inf
-            return weighted
-
-        return weigh_counts
-
-    def _compile_weights(self, idf: Floats) -> Callable[[Sparse], Sparse]:
-        norm, sublinear = self.norm, self.sublinear
-
-        def weigh(counts: Sparse) -> Sparse:
-            values = np.where(counts.data == 0, 0.0, 1 + np.log(counts.data)) if sublinear else counts.data
-            weighted = with_values(counts, values * idf.take(counts.indices))
-            return weighted if norm == "none" else to_unit_length(weighted, norm)
-
-        return weigh
+    def _weighted(self, counts: Node, idf: Floats) -> Node:
+        if self.binary:
+            counts = ops.apply("sign", counts)
+        if self.sublinear:
+            counts = ops.where(ops.equal(counts, 0), 0.0, 1 + ops.log(counts))
+        return counts * idf if self.norm == "none" else ops.unit_length(counts * idf, self.norm)
 
     def explain(self, state: TermWeights, inputs: Inputs) -> dict[str, Any]:
         weights = {"idf": state.idf, "corpus_rows": state.corpus_rows}
@@ -157,11 +141,6 @@ def _block_of(feature: Feature) -> str | None:
     return feature.column if feature.form == "strings" or feature.name != feature.column else None
 
 
-def _without_zeros(block: Sparse) -> Sparse:
-    block.eliminate_zeros()
-    return block
-
-
 def _chosen(state: TermWeights) -> Ints:
     assert state.chosen is not None
     return state.chosen
@@ -178,7 +157,7 @@ def _refuse_negative(data: Data) -> None:
 
 
 def _corpus(data: Data, dataset: str) -> Data:
-    if any(feature.register[0] >= 0 for feature in data.inputs.features if feature.form != "strings"):
+    if any(feature.register.source >= 0 for feature in data.inputs.features if feature.form != "strings"):
         raise InvalidSpec(
             "`idf_dataset` cannot weight counts that an earlier step made. Give tfidf the text itself."
         )

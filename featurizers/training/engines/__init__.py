@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from ...plan.operation import Operation
     from ...statistics import Summary
     from ..query import Query
+    from ..stages import Stage
 
 
 class Engine(Protocol):
     def summaries(self, query: "Query[Summary]") -> Iterator["Summary"]:
         """The summary of each chunk, first to last."""
 
-    def release(self, operations: Collection["Operation"]) -> None:
+    def release(self, operations: Collection["Stage"]) -> None:
         """Learn that no later step reads what these operations gave."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...core.threads import single_threaded
 from ...errors import FeaturizerError
-from ...plan.operation import Operation
 from ...statistics import Summary
 from ..cache import BlockCache
 from ..query import Query
+from ..stages import Stage
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # how long a cluster may be without any worker
@@ -47,7 +47,7 @@ class DaskEngine:
                     return
                 yield self._result(running.popleft())
 
-    def release(self, operations: Collection[Operation]) -> None:
+    def release(self, operations: Collection[Stage]) -> None:
         """Workers keep no chunks."""
 
     def _result(self, future: Any) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 from ...core.limits import MIB
 from ...core.table import Table
-from ...plan.operation import Operation
 from ...statistics import Summary
 from ..cache import BlockCache
 from ..query import Query, row_bytes
+from ..stages import Stage
 
 _MAX_TABLE_IN_MEMORY = 256 * MIB
 MEMORY_CACHE = 1024 * MIB
@@ -29,6 +29,6 @@ class LocalEngine:
         for chunk in query.view.training.chunks():
             yield query.summarize(chunk, self._cache)
 
-    def release(self, operations: Collection[Operation]) -> None:
+    def release(self, operations: Collection[Stage]) -> None:
         for operation in operations:
             self._cache.forget(operation)

@@ -1,0 +1,62 @@
+"""The element-wise functions that a `Map` can apply. What is written here defines each one's answer.
+
+A missing number is NaN. So arithmetic on it gives a missing number, and a comparison with it is false.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..core.blocks import Floats
+from ..text.tokenizer import to_nfc, tokenize
+
+# An index is a small whole number that is never missing. A vector is a list of numbers, of any length.
+ValueType: TypeAlias = Literal["number", "boolean", "index", "string", "vector"]
+
+
+class Function(NamedTuple):
+    apply: Callable[..., Any]
+    gives: ValueType | None = "number"  # None: an index or a string if the operands all are, else a number
+
+
+def _fill(values: Floats, fills: Floats) -> Floats:
+    return np.where(values != values, fills, values)
+
+
+def _unless_missing(tested: Floats, whole: Floats) -> Floats:
+    return tested - tested + whole  # several times as fast as a choice
+
+
+# These take whole arrays.
+ON_NUMBERS: dict[str, Function] = {
+    **{name: Function(getattr(np, name), None) for name in ("add", "subtract", "multiply", "where")},
+    **{
+        name: Function(getattr(np, name))
+        for name in (
+            *("divide", "negative", "absolute", "sign", "copysign", "floor", "rint", "trunc"),
+            *("sqrt", "exp", "exp2", "expm1", "log", "log1p", "tanh"),
+            *("minimum", "maximum", "fmax"),  # fmax skips a missing value
+        )
+    },
+    **{
+        name: Function(getattr(np, name), "boolean")
+        for name in (
+            *("less", "less_equal", "greater", "greater_equal", "equal"),
+            *("logical_and", "logical_or", "logical_not"),
+        )
+    },
+    "is_missing": Function(np.isnan, "boolean"),
+    "fill": Function(_fill),
+    "unless_missing": Function(_unless_missing),
+    "to_float32": Function(lambda values: values.astype(np.float32).astype(np.float64)),
+}
+
+# These take one value for each operand, with None for a missing string.
+ON_STRINGS: dict[str, Function] = {
+    "is_missing": Function(lambda text: text is None, "boolean"),
+    "fill": Function(lambda text, fill: fill if text is None else text, "string"),
+    "casefold": Function(lambda text: text and text.casefold(), "string"),
+    "count_characters": Function(lambda text: float(len(to_nfc(text or "")))),
+    "count_tokens": Function(lambda text: float(len(tokenize(text or "")))),
+}

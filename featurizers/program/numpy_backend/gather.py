@@ -1,0 +1,116 @@
+"""`Gather`: collects features from several blocks into one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.blocks import Block, Floats, Ints, Sparse, csr, rows_of_entries
+from ...numerics.sparse import spans
+from ..nodes import Constant, Gather, Node, places_by_owner
+
+DTYPES = {"number": np.float64, "boolean": np.bool_, "index": np.intp}
+
+Listing = Callable[[Block], tuple[Ints, Ints, Floats]]  # a block's stored values by row: rows, places, values
+
+
+def gather_kernel(node: Gather) -> Callable[..., Block]:
+    """It takes the number of rows, and a block for each argument."""
+    if node.sparse:
+        return _sparse_gather(node)
+    if node.form != "dense":
+        slots = list(zip(node.owners.tolist(), node.sources.tolist(), strict=True))
+        return lambda rows, *blocks: [blocks[owner][source] for owner, source in slots]
+    if len(node.args) == 1 and not isinstance(arg := node.args[0], Constant) and not arg.sparse:
+        sources = _index(node.sources)
+        if arg.type == node.type:
+            return lambda rows, block: block[sources]
+    fill, width, dtype = dense_filler(node), node.width, DTYPES[node.type]
+
+    def gather(rows: int, *blocks: Block) -> NDArray[Any]:
+        out: NDArray[Any] = np.empty((width, rows), dtype)
+        fill(out, *blocks)
+        return out
+
+    return gather
+
+
+def dense_filler(node: Gather) -> Callable[..., None]:
+    """It takes the array to write into, and a block for each argument."""
+    parts = list(enumerate(_parts(node)))
+    dense = [(at, _index(sources), _index(places)) for at, (arg, sources, places) in parts if not arg.sparse]
+    sparse = [(at, _listing(*part), part[2]) for at, part in parts if part[0].sparse]
+
+    def fill(out: NDArray[Any], *blocks: Block) -> None:
+        for at, sources, places in dense:
+            out[places] = blocks[at][sources]
+        for at, listing, all_places in sparse:
+            rows, columns, values = listing(blocks[at])
+            out[all_places] = 0.0
+            out[columns, rows] = values
+
+    return fill
+
+
+def _sparse_gather(node: Gather) -> Callable[..., Sparse]:
+    listings, width, dtype = [_listing(*part) for part in _parts(node)], node.width, DTYPES[node.type]
+    in_order = len(listings) == 1 and (not node.args[0].sparse or bool((np.diff(node.sources) > 0).all()))
+
+    def gather(rows: int, *blocks: Block) -> Sparse:
+        if in_order:
+            row_of, places, values = listings[0](blocks[0])
+        else:
+            listed = [listing(block) for listing, block in zip(listings, blocks, strict=True)]
+            row_of, places, values = map(np.concatenate, zip(*listed, strict=True))
+            order = np.argsort(row_of * width + places, kind="stable")
+            row_of, places, values = row_of[order], places[order], values[order]
+        return csr(values.astype(dtype, copy=False), places, row_of.searchsorted(np.arange(rows + 1)), width)
+
+    return gather
+
+
+def _listing(arg: Node, sources: Ints, places: Ints) -> Listing:
+    if not arg.sparse:
+        index = _index(sources)
+
+        def of_dense(block: Floats) -> tuple[Ints, Ints, Floats]:
+            chosen = block[index].T
+            rows, columns = chosen.nonzero()
+            return rows, places[columns], chosen[rows, columns]
+
+        return of_dense
+
+    copies = np.bincount(sources, minlength=arg.width)
+    if copies.max() > 1:
+        by_source, starts = places[sources.argsort(kind="stable")], copies.cumsum() - copies
+
+        def of_repeats(block: Sparse) -> tuple[Ints, Ints, Floats]:
+            members, owners = spans(starts.take(block.indices), copies.take(block.indices))
+            return rows_of_entries(block).take(owners), by_source.take(members), block.data.take(owners)
+
+        return of_repeats
+
+    place_of = np.full(arg.width, -1)
+    place_of[sources] = places
+
+    def of_sparse(block: Sparse) -> tuple[Ints, Ints, Floats]:
+        found = place_of.take(block.indices)
+        chosen = np.flatnonzero(found >= 0)
+        return rows_of_entries(block).take(chosen), found.take(chosen), block.data.take(chosen)
+
+    return of_sparse
+
+
+def _parts(node: Gather) -> list[tuple[Node, Ints, Ints]]:
+    """Each argument, with the positions of its features there and in the result."""
+    by_owner = places_by_owner(node.owners, len(node.args))
+    return [(arg, node.sources[places], places) for arg, places in zip(node.args, by_owner, strict=True)]
+
+
+def _index(positions: Ints) -> Any:
+    """A slice where one will do, since it copies nothing."""
+    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
+    if step > 0 and (len(positions) < 3 or (np.diff(positions) == step).all()):
+        return slice(int(positions[0]), int(positions[-1]) + 1, step)
+    return positions

@@ -1,0 +1,64 @@
+"""How the passes of a fit run the steps that are already fitted: one at a time, so that each can be cached."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Protocol, TypeAlias, TypeVar
+
+from ..core.blocks import Block, Bools
+from ..core.features import Feature, Inputs, Register
+from ..core.notices import Report
+from ..program import Node, Program
+from ..program.numpy_backend import Runner
+from ..program.registers import collect, loads_of
+
+Workspace: TypeAlias = dict[Register, Block]
+
+
+class Stage(Hashable, Protocol):
+    """What training needs of a fitted operation."""
+
+    @property
+    def source(self) -> int: ...
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    @property
+    def reads(self) -> set[Register]: ...
+
+    @property
+    def writes(self) -> list[Register]: ...
+
+    @property
+    def dense_width(self) -> int: ...
+
+    def run(self, workspace: Workspace, rows: int) -> Workspace: ...
+
+    def keeps(self, workspace: Workspace, rows: int) -> Bools: ...
+
+
+SomeStage = TypeVar("SomeStage", bound=Stage)
+
+
+class Formula:
+    """Runs a formula of some features on a workspace, whose chunks are sized for `width` dense features."""
+
+    def __init__(self, inputs: Inputs, formula: Callable[[Node], Sequence[Node]], width: int = 0) -> None:
+        places = loads_of(inputs.features)
+        outputs = formula(collect(inputs.features, inputs.form, places))
+        self._registers = list(places)
+        self._runner = Runner(Program([load for load, _ in places.values()], outputs))
+        self._tiled = self._runner.widest > max(width, len(inputs))
+
+    def run(self, workspace: Workspace, rows: int) -> Sequence[Block]:
+        return self._runner.run([workspace[each] for each in self._registers], rows, Report(), self._tiled)
+
+
+def needed_for(features: Iterable[Feature], stages: Sequence[SomeStage]) -> list[SomeStage]:
+    """The operations that these features depend on, in order."""
+    wanted = {feature.register.source for feature in features}
+    needed = []
+    for stage in reversed(stages):
+        if stage.source in wanted:
+            needed.append(stage)
+            wanted.update(register.source for register in stage.reads)
+    return needed[::-1]

@@ -45,6 +45,11 @@ class Step(BaseModel):
     # Parameters that an earlier release lacked. They are not stored at their defaults, so fingerprints stay.
     later_parameters: ClassVar[frozenset[str]] = frozenset()
     takes: ClassVar[frozenset[ColumnType]] = NUMERIC
+    default_types: ClassVar[frozenset[ColumnType] | None] = (
+        None  # taken without `columns`; None: plain numbers
+    )
+    # What `fit` and `lower` can work on. Numbers are converted for a step that only takes strings.
+    forms: ClassVar[tuple[Form, ...]] = ("dense",)
     always_finite: ClassVar[bool] = False  # the formula cannot give an infinity, so nobody need look
     opaque: ClassVar[bool] = False  # it lowers to a NumPy function, not to primitives
     sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
@@ -58,17 +63,14 @@ class Step(BaseModel):
         return value
 
     @property
-    def forms(self) -> tuple[Form, ...]:
-        """What `fit` and `lower` can work on. Numbers are converted for a step that only takes strings."""
-        return ("dense",)
-
-    @property
     def needs(self) -> Literal["classes", "target"] | None:
         """What a supervised step needs: classes, or a target of either task. It sees labelled rows only."""
         return None
 
     def takes_by_default(self, feature: Feature) -> bool:
         """Whether a step without `columns` takes this feature."""
+        if self.default_types is not None:
+            return feature.type in self.default_types
         return feature.type == "number" and feature.form == "dense" and not feature.indicator
 
     def context_columns(self) -> list[str]:

@@ -5,13 +5,13 @@ which they could disagree, so a moved edge marks the two bins beside it and no o
 What cannot be shown to be the same counts as changed.
 """
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..core.features import Feature, Inputs, Output
 from ..core.table import Input
 from ..plan.operation import Operation
-from ..step import ColumnStep, NoState
+from ..step import ColumnStep, NoState, learned_fields
 from ..versions.version import Version
 from .sample_runs import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
 
@@ -89,7 +89,7 @@ class _Tracer:
             verdicts.update({} if swaps == "changed" else try_one_column(old, new, swaps))
         elif same_state or not (old.is_model or new.is_model):
             verdicts.update(dict.fromkeys(try_across_columns(old, new, moved), SAME))
-        # Trials can miss the border of a cluster or a tree, and the words that join up into a phrase.
+        # Sample runs can miss the border of a cluster or a tree, and the words that join up into a phrase.
         if not (same_inputs and same_state and isinstance(new.state, NoState)):
             verdicts = {key: verdict for key, verdict in verdicts.items() if key[0] != "joint"}
         if any(old.options.get(name) != new.options.get(name) for name in _WORD_OPTIONS):
@@ -101,7 +101,7 @@ class _Tracer:
         state, inputs = operation.state, operation.inputs
         if at is not None:
             state = replace(
-                state, **{each.name: getattr(state, each.name)[at : at + 1] for each in fields(state)}
+                state, **{name: each[at : at + 1] for name, each in learned_fields(state).items()}
             )
             inputs = Inputs(inputs.features[at : at + 1], inputs.form)
         return Part(operation.step, self._options[operation], state, inputs)
@@ -118,7 +118,8 @@ def _source_of(feature: Feature, operation: Operation) -> tuple[_Source, Any]:
 def _options(operation: Operation) -> dict[str, Any]:
     """The parameters of a step that bear on its values, as opposed to which columns and names it has."""
     step = operation.step
-    return step.model_dump(exclude={"name", "columns", "keep", *step.not_in_fingerprint})
+    options = step.model_dump(exclude={"name", "columns", "keep", *step.not_in_fingerprint})
+    return options | {"revision": step.revision}
 
 
 def _read_alike(old: Input, new: Input) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...core.features import Feature, Inputs, Output
+from ...core.features import Inputs, Output
 from ...program import Node, ops
 from ...step import ColumnStep, NoState
 from ...training.data import Data
@@ -89,6 +89,7 @@ class DatetimeParts(ColumnStep):
 
     example = {"kind": "datetime_parts", "columns": ["joined"], "parts": ["year", "month", "weekday", "hour"]}
     takes = frozenset({"datetime"})
+    default_types = frozenset({"datetime"})
 
     @field_validator("parts")
     @classmethod
@@ -96,9 +97,6 @@ class DatetimeParts(ColumnStep):
         if len(set(parts)) < len(parts):
             raise ValueError("list each part once")
         return parts
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "datetime"
 
     def fit(self, data: Data) -> NoState:
         data.ranges()  # refuses a column with no values

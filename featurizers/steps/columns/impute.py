@@ -39,6 +39,7 @@ class Impute(ColumnStep):
 
     example = {"kind": "impute", "columns": ["age", "income"], "indicator": True}
     takes = NUMERIC | {"category", "text", "datetime"}
+    forms = ("dense", "sparse", "strings")
     always_finite = True
 
     @model_validator(mode="after")
@@ -46,10 +47,6 @@ class Impute(ColumnStep):
         if (self.strategy == "constant") != (self.value is not None):
             raise ValueError("Give both `value` and the strategy constant, or neither.")
         return self
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse", "strings")
 
     def takes_by_default(self, feature: Feature) -> bool:
         return feature.type in NUMERIC and feature.form == "dense"

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Bools, Form, Ints
-from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.blocks import Bools, Ints
+from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
 from ...errors import require
 from ...program import Node, ops
@@ -45,14 +45,9 @@ class OneHot(ColumnStep):
 
     example = {"kind": "one_hot", "columns": ["city", "plan"], "min_count": 3}
     takes = NUMERIC | {"category", "text"}
+    forms = ("strings",)
+    default_types = frozenset({"category"})
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings",)
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "category"
 
     def fit(self, data: Data) -> Levels:
         levels, sizes, rare, has_missing = [], [], [], []

@@ -4,7 +4,6 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Form
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.labels import sort_labels
 from ...core.table import Input
@@ -45,14 +44,9 @@ class Ordinal(ColumnStep):
 
     example = {"kind": "ordinal", "columns": ["plan"]}
     takes = NUMERIC | {"category", "text"}
+    forms = ("strings",)
+    default_types = frozenset({"category"})
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings",)
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "category"
 
     def fit(self, data: Data) -> Ranks:
         for name in self.order if isinstance(self.order, dict) else ():

@@ -1,7 +1,6 @@
 from typing import Literal
 
-from ...core.blocks import Form
-from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.features import NUMERIC, Inputs, Output
 from ...step import ColumnStep, NoState
 from ...training.data import Data
 
@@ -15,13 +14,8 @@ class Passthrough(ColumnStep):
 
     kind: Literal["passthrough"] = "passthrough"
     example = {"kind": "passthrough", "columns": ["age", "member"]}
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type in NUMERIC
+    forms = ("dense", "sparse")
+    default_types = NUMERIC
 
     def fit(self, data: Data) -> NoState:
         return NoState()

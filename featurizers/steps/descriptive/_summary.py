@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Block, Bools, Floats, Form, row_count
+from ...core.blocks import Block, Bools, Floats, row_count
 from ...core.features import NUMERIC
 from ...core.notices import Report
 from ...numerics.series import present_by_length
@@ -22,11 +22,8 @@ class RowSummary(Step):
     keep: bool = Field(default=True, description="Keep the inputs beside the summary.")
 
     takes = NUMERIC | {"vector"}
+    forms = ("dense", "vectors")
     opaque = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "vectors")
 
 
 def summary(x: Node, summarize: Callable[[Floats], Any], if_empty: list[float]) -> Node:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Form, Ints, Sparse, as_rows, csr
+from ...core.blocks import Ints, Sparse, as_rows, csr
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.threads import single_threaded
 from ...errors import FitError, require
@@ -55,11 +55,8 @@ class ForestFeatures(Step):
     )
 
     example = {"kind": "forest_features", "columns": ["age", "income", "visits"], "trees": 3}
+    forms = ("dense", "sparse")
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
 
     @property
     def needs(self) -> Literal["target"]:

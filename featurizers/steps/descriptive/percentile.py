@@ -4,7 +4,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints
+from ...core.blocks import Floats, Ints
 from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
 from ...errors import FitError, require
@@ -52,11 +52,8 @@ class Percentile(ColumnStep):
 
     example = {"kind": "percentile", "columns": ["age", "income"]}
     takes = NUMERIC | {"category"}
+    forms = ("dense", "strings")
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "strings")
 
     def fit(self, data: Data) -> Ranks:
         if data.form == "dense":

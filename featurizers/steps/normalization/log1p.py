@@ -2,7 +2,6 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.blocks import Form
 from ...core.features import Inputs
 from ...program import Node, ops
 from ...step import ColumnStep, NoState
@@ -24,10 +23,7 @@ class Log1p(ColumnStep):
     kind: Literal["log1p"] = "log1p"
 
     example = {"kind": "log1p", "columns": ["income", "visits"]}
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
+    forms = ("dense", "sparse")
 
     def fit(self, data: Data) -> NoState:
         for index in np.flatnonzero(data.ranges().min <= -1).tolist():

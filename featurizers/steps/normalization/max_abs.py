@@ -3,7 +3,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.blocks import Floats, Form
+from ...core.blocks import Floats
 from ...core.features import Inputs
 from ...errors import require
 from ...program import Node
@@ -31,10 +31,7 @@ class MaxAbs(ColumnStep):
     kind: Literal["max_abs"] = "max_abs"
 
     example = {"kind": "max_abs", "columns": ["income", "lon"]}
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
+    forms = ("dense", "sparse")
 
     def fit(self, data: Data) -> Magnitudes:
         magnitude = data.ranges().magnitude

@@ -4,8 +4,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from ...core.blocks import Floats, Form
-from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.blocks import Floats
+from ...core.features import NUMERIC, Inputs, Output
 from ...errors import FitError, require
 from ...program import Node, ops
 from ...step import Step
@@ -50,6 +50,8 @@ class Pca(Step):
     )
 
     example = {"kind": "pca", "columns": ["signal"], "components": 3}
+    forms = ("dense", "sparse")
+    default_types = NUMERIC
 
     @field_validator("components")
     @classmethod
@@ -59,13 +61,6 @@ class Pca(Step):
         if components > 1 and components == int(components):
             return int(components)
         raise ValueError("Give a whole number of components, such as 1, or a share below 1, such as 0.95.")
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type in NUMERIC
 
     def fit(self, data: Data) -> Components:
         data, width = data.complete(), len(data.inputs)

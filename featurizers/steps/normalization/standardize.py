@@ -37,7 +37,7 @@ class Standardize(ColumnStep):
     sparse_advice = "Set `center` to false, which keeps the zeros."
 
     @property
-    def forms(self) -> tuple[Form, ...]:
+    def forms(self) -> tuple[Form, ...]:  # type: ignore[override]
         return ("dense",) if self.center else ("dense", "sparse")
 
     def fit(self, data: Data) -> Spread:

@@ -2,8 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...core.blocks import Form
-from ...core.features import NUMERIC, Feature, Inputs
+from ...core.features import NUMERIC, Inputs
 from ...program import Node, ops
 from ...step import NoState, Step
 from ...training.data import Data
@@ -25,14 +24,9 @@ class UnitLength(Step):
     )
 
     example = {"kind": "unit_length", "columns": ["signal"]}
+    forms = ("dense", "sparse")
+    default_types = NUMERIC
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type in NUMERIC
 
     def fit(self, data: Data) -> NoState:
         return NoState()

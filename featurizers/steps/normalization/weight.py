@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from ...core.blocks import Floats, Form
+from ...core.blocks import Floats
 from ...core.features import Feature, Inputs, group_positions
 from ...errors import FitError, nearest_hint, require
 from ...program import Node
@@ -36,6 +36,7 @@ class Weight(Step):
     weights: dict[str, float] = Field(min_length=1, description="The factor for each column.")
 
     example = {"kind": "weight", "weights": {"age": 2, "signal": 0.5}}
+    forms = ("dense", "sparse")
 
     @model_validator(mode="before")
     @classmethod
@@ -45,10 +46,6 @@ class Weight(Step):
             if isinstance(weights, dict) and weights:
                 return {**written, "columns": list(weights)}
         return written
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         names = dict.fromkeys(name for feature in features for name in (feature.column, feature.name))

@@ -4,8 +4,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form
-from ...core.features import NUMERIC, Feature, Inputs
+from ...core.blocks import Floats
+from ...core.features import NUMERIC, Inputs
 from ...errors import FitError, require
 from ...program import Node
 from ...statistics.association import chi_square
@@ -40,17 +40,12 @@ class WeightByTarget(ColumnStep):
     exponent: float = Field(default=1.0, ge=0, description="Below 1 evens the weights out; 0 makes all 1.")
 
     example = {"kind": "weight_by_target", "columns": ["age", "visits"]}
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
+    forms = ("dense", "sparse")
+    default_types = NUMERIC
 
     @property
     def needs(self) -> Literal["classes", "target"]:
         return "classes" if self.score == "chi2" else "target"
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type in NUMERIC
 
     def fit(self, data: Data) -> ScoredWeights:
         if not data.is_regression and len(data.labels) < 2:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints
-from ...core.features import NUMERIC, Feature, Inputs, Output
+from ...core.blocks import Floats, Ints
+from ...core.features import NUMERIC, Inputs, Output
 from ...errors import FitError, require
 from ...statistics.counts import ClassSums
 from ...step import Step
@@ -26,16 +26,12 @@ class Selection:
 class Selector(Step):
     """Takes every number by default, indicators and sparse blocks too."""
 
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "sparse")
+    forms = ("dense", "sparse")
+    default_types = NUMERIC
 
     @property
     def needs(self) -> Literal["classes"] | None:
         return "classes"
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type in NUMERIC
 
 
 class ScoringSelector(Selector):

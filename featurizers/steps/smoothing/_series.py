@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...core.blocks import Floats, Form, Vectors, as_rows
+from ...core.blocks import Floats, Vectors, as_rows
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...core.notices import Report
 from ...numerics.series import by_length
@@ -17,11 +17,8 @@ class SeriesStep(Step):
     """Each vector or block is a series of its own. The plain columns together are one more, in their order."""
 
     takes = NUMERIC | {"vector"}
+    forms = ("dense", "vectors")
     opaque = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("dense", "vectors")
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         plain = [each.name == each.column and each.form == "dense" for each in features]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints
+from ...core.blocks import Floats, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output
 from ...core.labels import sort_labels
 from ...errors import require
@@ -63,18 +63,13 @@ class Probability(Step):
 
     example = {"kind": "probability", "columns": ["city", "plan"]}
     takes = NUMERIC | {"category", "text"}
+    forms = ("strings",)
+    default_types = frozenset({"category"})
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings",)
 
     @property
     def needs(self) -> Literal["classes"] | None:
         return "classes" if self.per_class else None
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "category"
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         return super().partition(features) if self.joint else [[at] for at in range(len(features))]

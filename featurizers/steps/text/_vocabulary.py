@@ -57,15 +57,13 @@ class VocabularyStep(Step):
     binary: bool = Field(default=False, description="Count a term at most once in a text.")
 
     takes = frozenset({"text", "category"})
+    default_types = frozenset({"text"})
 
     @model_validator(mode="after")
     def _ngrams_rise(self) -> Self:
         if self.ngrams[0] > self.ngrams[1]:
             raise ValueError("`ngrams` is [fewest, most] words, so the first cannot be the larger")
         return self
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "text"
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         return [[position] for position in range(len(features))]

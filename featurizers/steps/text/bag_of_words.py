@@ -1,6 +1,5 @@
 from typing import Any, Literal
 
-from ...core.blocks import Form
 from ...core.features import Inputs, Output
 from ...program import Node, ops
 from ...training.data import Data
@@ -34,11 +33,8 @@ class BagOfWords(VocabularyStep):
     kind: Literal["bag_of_words"] = "bag_of_words"
 
     example = {"kind": "bag_of_words", "columns": ["review"], "min_count": 2, "ngrams": [1, 2]}
+    forms = ("strings",)
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings",)
 
     def fit(self, data: Data) -> Vocabulary:
         return self._learn_vocabulary(data)

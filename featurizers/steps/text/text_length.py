@@ -2,8 +2,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ...core.blocks import Form
-from ...core.features import Feature, Inputs, Output
+from ...core.features import Inputs, Output
 from ...program import Node, ops
 from ...step import ColumnStep, NoState
 from ...training.data import Data
@@ -27,14 +26,9 @@ class TextLength(ColumnStep):
 
     example = {"kind": "text_length", "columns": ["review"]}
     takes = frozenset({"text", "category"})
+    forms = ("strings",)
+    default_types = frozenset({"text"})
     always_finite = True
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings",)
-
-    def takes_by_default(self, feature: Feature) -> bool:
-        return feature.type == "text"
 
     def fit(self, data: Data) -> NoState:
         return NoState()

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, Form, Ints
+from ...core.blocks import Floats, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...errors import FitError, InvalidSpec, require
 from ...program import Node, ops
@@ -55,11 +55,8 @@ class Tfidf(VocabularyStep):
 
     example = {"kind": "tfidf", "columns": ["review"], "min_count": 2}
     takes = NUMERIC | VocabularyStep.takes
+    forms = ("strings", "sparse")
     not_in_fingerprint = frozenset({"idf_dataset"})
-
-    @property
-    def forms(self) -> tuple[Form, ...]:
-        return ("strings", "sparse")
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         return group_positions([_block_of(feature) for feature in features])

@@ -15,6 +15,7 @@ PAGE = Path(__file__).with_name("steps.md")
 INTRODUCTION = Path(__file__).with_name("steps.intro.txt")
 # In the order in which a pipeline tends to use them. A family that is not listed comes last.
 FAMILIES = [
+    "derived",
     "columns",
     "normalization",
     "smoothing",

@@ -5,9 +5,9 @@ arrays, strings and numbers: its state. `lower` writes the transform as a formul
 ends then run or export. The pipeline does the rest: it picks columns, names features and stores the state.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class NoState:
     """The state of a step that learns nothing."""
+
+
+class Side(NamedTuple):
+    """What a formula may read beside its step's own columns."""
+
+    columns: Mapping[str, Node] = {}  # one feature for each of `Step.side_columns`, in its own form
+    row: Node | None = None  # the rows' numbers, if they are training rows and the step `has_training_values`
 
 
 class Step(BaseModel):
@@ -44,13 +51,14 @@ class Step(BaseModel):
     revision: ClassVar[int] = 1
     # Parameters that an earlier release lacked. They are not stored at their defaults, so fingerprints stay.
     later_parameters: ClassVar[frozenset[str]] = frozenset()
-    takes: ClassVar[frozenset[ColumnType]] = NUMERIC
+    takes: ClassVar[frozenset[ColumnType]] = NUMERIC  # empty for a step that has only side columns
     default_types: ClassVar[frozenset[ColumnType] | None] = (
         None  # taken without `columns`; None: plain numbers
     )
     # What `fit` and `lower` can work on. Numbers are converted for a step that only takes strings.
     forms: ClassVar[tuple[Form, ...]] = ("dense",)
     always_finite: ClassVar[bool] = False  # the formula cannot give an infinity, so nobody need look
+    training_only: ClassVar[bool] = False  # its side columns may be the target, and a transform needs none
     opaque: ClassVar[bool] = False  # it lowers to a NumPy function, not to primitives
     sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
     not_in_fingerprint: ClassVar[frozenset[str]] = frozenset()  # parameters that are ids
@@ -67,6 +75,11 @@ class Step(BaseModel):
         """What a supervised step needs: classes, or a target of either task. It sees labelled rows only."""
         return None
 
+    @property
+    def has_training_values(self) -> bool:
+        """Whether later steps and the training set get other values than a transform, as out-of-fold ones are."""
+        return False
+
     def takes_by_default(self, feature: Feature) -> bool:
         """Whether a step without `columns` takes this feature."""
         if self.default_types is not None:
@@ -76,6 +89,10 @@ class Step(BaseModel):
     def context_columns(self) -> list[str]:
         """Columns that are read and left alone. They follow the others in `Inputs`."""
         return []
+
+    def side_columns(self) -> dict[str, str]:
+        """Single features that are read and not used up, each with where the step names it, for errors."""
+        return {}
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         """Groups of positions in `features`; each group is fitted and lowered by itself."""
@@ -97,7 +114,11 @@ class Step(BaseModel):
         """
         raise NotImplementedError
 
-    def training_filter(self, state: Any, x: Node) -> Node | None:
+    def lower_with(self, state: Any, x: Node, inputs: Inputs, side: Side) -> Node | tuple[Node, ...]:
+        """In place of `lower`, for a step with side columns or training values."""
+        return self.lower(state, x, inputs)
+
+    def training_filter(self, state: Any, x: Node, inputs: Inputs, side: Side) -> Node | None:
         """A test of which rows later steps and the training set keep. A transform keeps them all."""
         return None
 

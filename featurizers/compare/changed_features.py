@@ -12,6 +12,7 @@ from ..core.features import Feature, Inputs, Output
 from ..core.table import Input
 from ..plan.operation import Operation
 from ..step import ColumnStep, NoState, learned_fields
+from ..steps.derived.expression import Expression
 from ..versions.version import Version
 from .sample_runs import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
 
@@ -65,7 +66,11 @@ class _Tracer:
         """A short cut for wide tables: one run of each whole operation shows most refitted scalers."""
         results = []
         for (operation, column), feature in ((old_source, old), (new_source, new)):
-            if column is None or not operation.inputs.form == feature.register.form == "dense":
+            if (
+                column is None
+                or operation.inputs.side
+                or not operation.inputs.form == feature.register.form == "dense"
+            ):
                 return False
             if operation not in self._plain_results:
                 self._plain_results[operation] = try_plain_numbers(self._part(_Source(operation, None)))
@@ -81,6 +86,8 @@ class _Tracer:
         moved = {name for name, verdict in inputs.items() if verdict != SAME}
         same_state = equal_values(old.state, new.state)
         same_inputs = not moved and (single or old.inputs.names == new.inputs.names)
+        if old.inputs.side or new.inputs.side:
+            return self._compare_with_sides(old, new, same_inputs and same_state)
         if same_inputs and same_state and old.options == new.options:
             return None
         verdicts: dict[Any, Verdict] = {}
@@ -96,6 +103,22 @@ class _Tracer:
             verdicts = {key: verdict for key, verdict in verdicts.items() if " " not in key[2]}
         return verdicts
 
+    def _compare_with_sides(self, old: Part, new: Part, same_otherwise: bool) -> dict[Any, Verdict] | None:
+        """Sample runs cannot reach every branch of a formula, so only what is written alike counts as the same."""
+        before = {each.name: each for each in old.inputs.side}
+        alike = {
+            each.name
+            for each in new.inputs.side
+            if each.name in before and self.verdict(before[each.name], each) == SAME
+        }
+        if isinstance(old.step, Expression) and isinstance(new.step, Expression):
+            return {("named", "", name): SAME for name in new.step.same_as(old.step, alike)}
+        return (
+            None
+            if same_otherwise and old.options == new.options and len(alike) == len(new.inputs.side)
+            else {}
+        )
+
     def _part(self, source: _Source) -> Part:
         operation, at = source
         state, inputs = operation.state, operation.inputs
@@ -103,7 +126,7 @@ class _Tracer:
             state = replace(
                 state, **{name: each[at : at + 1] for name, each in learned_fields(state).items()}
             )
-            inputs = Inputs(inputs.features[at : at + 1], inputs.form)
+            inputs = Inputs(inputs.features[at : at + 1], inputs.form, side=inputs.side)
         return Part(operation.step, self._options[operation], state, inputs)
 
 

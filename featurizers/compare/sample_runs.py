@@ -14,7 +14,7 @@ from ..core.notices import Report
 from ..plan.operation import Operation
 from ..program import Program, ops
 from ..program.numpy_backend import Runner
-from ..step import Step
+from ..step import Side, Step
 
 Key: TypeAlias = tuple[str, str, str]  # an output's role, its input if the step has several, and its label
 Swaps: TypeAlias = list[tuple[Any, Any]]
@@ -37,7 +37,7 @@ class Part:
 
     @staticmethod
     def key_of(output: Output, names: Sequence[str]) -> Key:
-        origin = names[output.origin] if len(names) > 1 and output.role != "joint" else ""
+        origin = names[output.origin] if len(names) > 1 and output.role not in ("joint", "named") else ""
         return output.role, origin, output.label
 
     @property
@@ -62,7 +62,9 @@ class Part:
     def _runner(self) -> Runner:
         form = self.inputs.form
         x = ops.load("dense" if form == "sparse" else form, len(self.inputs))
-        return Runner(Program([x], self._operation.lower(ops.concat([x], sparse=form == "sparse"))))
+        return Runner(
+            Program([x], self._operation.lower_on(ops.concat([x], sparse=form == "sparse"), Side()))
+        )
 
     def run(self, values: Any) -> dict[Form, Block]:
         """The output blocks for a list of values of the one input, or for an array of (inputs, rows)."""

@@ -21,6 +21,10 @@ class Register(NamedTuple):
     width: int
 
 
+# Each row's number in the training table. Served rows have none.
+ROW_NUMBERS = Register(-(1 << 62), "dense", 1)
+
+
 class Feature(Record, frozen=True):
     """A column, or one feature of a block, at some point of the pipeline."""
 
@@ -33,6 +37,11 @@ class Feature(Record, frozen=True):
     position: int
     status: Literal["unread", "kept", "output"]
 
+    @property
+    def side_form(self) -> Form:
+        """The form in which it is read as a side column."""
+        return "strings" if self.form == "strings" else "dense"
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -41,6 +50,7 @@ class Inputs:
     features: Sequence[Feature]
     form: Form
     context: int = 0  # how many of the last features come from `Step.context_columns`
+    side: Sequence[Feature] = ()  # those of `Step.side_columns`, which are not among the others
 
     def __len__(self) -> int:
         return len(self.features)
@@ -60,10 +70,11 @@ class Output(Record, frozen=True):
     | `expanded` | the input's + `label`  | the input's, in a block under its name |
     | `added`    | the input's + `label`  | last                |
     | `joint`    | the step's + `label`   | last, in a block under the step's name |
+    | `named`    | `label`                | last; a column of that name gives way |
     """
 
-    role: Literal["selected", "replaced", "expanded", "added", "joint"]
-    origin: int = 0  # position among the inputs; `joint` has none
+    role: Literal["selected", "replaced", "expanded", "added", "joint", "named"]
+    origin: int = 0  # position among the inputs; `joint` and `named` have none
     label: str = ""
     form: Form = "dense"
     indicator: bool = False

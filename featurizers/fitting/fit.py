@@ -26,6 +26,7 @@ from ..training.engines.local import LocalEngine
 from ..training.query import Training, View, banks_of, row_bytes, rows_per_chunk
 from ..training.target import Target
 from ..versions.version import FittedStep, Version
+from .digest import digest_columns
 from .labelling import learn_target
 from .suggest import suggest_steps
 
@@ -63,6 +64,7 @@ class Fitting:
     progress: Progress | None
     steps: tuple[FittedStep, ...] = ()
     read: frozenset[int] = frozenset()  # positions of the table's columns that steps have read
+    read_in_training: frozenset[int] = frozenset()  # the same, for the steps that only training runs
     warnings: tuple[Notice, ...] = ()
 
     @classmethod
@@ -115,8 +117,12 @@ class Fitting:
         session = self._session("Profiling the inputs")
         with _calculating():
             profiles = profile_columns(table, read, lambda at: unfiltered._columns(at, session))
+            digested = [at for at, each in enumerate(table.inputs) if each.name == self.spec.target]
+            digested += self.read | self.read_in_training
+            digest = digest_columns(table.inputs, digested, lambda at: unfiltered._columns(at, session))
         inputs = [table.inputs[at] for at in read]
-        used = {column.name for column in inputs} | {self.spec.target}
+        training_inputs = [table.inputs[at] for at in sorted(self.read_in_training - self.read)]
+        used = {column.name for column in [*inputs, *training_inputs]} | {self.spec.target}
         about_used = [each for each in table.warnings if each["column"] is None or each["column"] in used]
         return Version(
             spec=self.spec,
@@ -128,6 +134,8 @@ class Fitting:
             steps=list(self.steps),
             unused_columns=[column.name for column in table.inputs if column.name not in used],
             warnings=[*about_used, *self.warnings],
+            training_inputs=training_inputs,
+            table_digest=digest,
         )
 
     def _add(self, step: Step) -> "Fitting":
@@ -137,27 +145,37 @@ class Fitting:
             return replace(self, layout=self.layout.without(step.columns), steps=(*self.steps, dropped))
         self._check_target(step)
         # A column in doubt explains a wrong type better than the type check does.
-        positions = self.layout.positions_of([*(step.columns or ()), *step.context_columns()])
-        taken = (self.layout.features[at] for at in positions)
+        offered = self.layout
+        if step.training_only:
+            offered = offered.with_withheld(
+                [each for each in self.table_features if each[0].column in offered.withheld]
+            )
+        positions = offered.positions_of([*(step.columns or ()), *step.context_columns()])
+        taken = [*(offered.features[at] for at in positions), *offered.side_of(step)]
         unread = dict.fromkeys(feature.column for feature in taken if feature.status == "unread")
         for name in unread:
             self.training.table.check_usable(name)
-        parts = self.layout.inputs_of(step)
+        parts = offered.inputs_of(step)
         session = self._session(f"Fitting {step.name}")
         columns = enumerate(self.training.table.inputs)
         new = [at for at, column in columns if column.name in unread and at not in self.read]
         self._check_columns(new, session)
-        read = self.read.union(new)
+        if step.training_only:
+            fitting = replace(self, read_in_training=self.read_in_training.union(new))
+        else:
+            fitting = replace(self, read=self.read.union(new))
         training, rows, made, states = self.training, 0, [], []
         for positions, inputs in parts:
             view = View(self.training, inputs.features, inputs.form, "supervised" if step.needs else "all")
-            data = Data(view, session, inputs.context)
+            data = Data(view, session, inputs.context, inputs.side)
             if not (rows := data.rows):
                 raise FitError("No training rows are left for this step. Loosen the step that drops them.")
             operation = Operation(step, step.fit(data), inputs, len(training.operations))
             training = replace(training, operations=(*training.operations, operation))
             if operation.drops_rows:
                 training = replace(training, filters=(*training.filters, operation))
+                if step.training_only and not Data(View(training, [], "dense"), session).rows:
+                    raise FitError("No training row passes this step. Loosen it.", code="no_rows")
             states.append(operation.state)
             made.append((positions, inputs, operation.outputs, operation.source))
         count = len(self.layout.features) + sum(len(each[2]) - len(each[1]) for each in made)
@@ -166,9 +184,8 @@ class Fitting:
         live = {feature.register.source for feature in layout.features}
         self.engine.release([each for each in training.operations if each.source not in live])
         fitted = FittedStep(step, states, session.rows or rows, session.sample_size)
-        return replace(
-            self, training=training, layout=layout, steps=(*self.steps, fitted), read=read
-        )._warned(session.warnings)
+        steps = (*self.steps, fitted)
+        return replace(fitting, training=training, layout=layout, steps=steps)._warned(session.warnings)
 
     def _check_columns(self, positions: Sequence[int], session: Session) -> None:
         """Look over the table's columns as they are first read."""

@@ -13,9 +13,15 @@ from ..core.notices import Report
 from ..core.table import Frame, Input, Table
 from ..errors import InvalidData
 from ..formats.rows.reader import RowOptions
+from ..plan.layout import features_of_column
+from ..plan.plan import Plan
 from ..training.cache import BlockCache
+from ..training.data import Data, Session
+from ..training.engines.local import LocalEngine
 from ..training.query import MAX_CHUNK_ROWS, Training, View, row_bytes, rows_per_chunk
 from ..versions.runtime import Batches, Runtime
+from ..versions.version import Version
+from .digest import digest_columns
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,17 @@ def training_set(
     labels = [column for column in table.inputs if target is not None and column.name == target.name]
     operations = version.operations
     filters = [each for each in operations if each.drops_rows]
-    renumbered: Any = _Renumbered(table, [*version.inputs, *labels])
+    renumbered: Any = _Renumbered(table, [*version.inputs, *version.training_inputs, *labels])
     training = Training(
         renumbered, MAX_CHUNK_ROWS, version.spec.seed, target, tuple(operations), tuple(filters)
     )
     view = View(training, [], "dense", "all" if target is None else "model")
+    numbered = any(each.step.has_training_values for each in operations)
+    plan = (
+        Plan(version.inputs, version.profiles, operations, version.assembly.outputs, True)
+        if numbered
+        else None
+    )
     start, given = 0, 0
     for frame, carried in _frames(runtime, table, limits, carry):
         stop = start + frame.rows
@@ -52,8 +64,10 @@ def training_set(
         carried = {name: column.take(kept) for name, column in carried.items()}
         for column in labels:
             carried[column.name] = _labels(column, table.read([column.name], start, stop)[0], kept, runtime)
+        if numbered:
+            frame = frame._replace(dense=np.vstack([frame.dense, np.arange(start, stop)]))
         report.offset = given
-        yield from runtime.stream_frame(frame.take(kept), carried, report)
+        yield from runtime.stream_frame(frame.take(kept), carried, report, plan)
         start, given = stop, given + len(kept)
 
 
@@ -73,16 +87,10 @@ def _frames(
 def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
     """The features and labels at once, as NumPy or SciPy arrays."""
     version = runtime.version
-    columns = {column.name: (column.type, column.length) for column in table.inputs}
-    has_inputs = all(columns.get(column.name) == (column.type, column.length) for column in version.inputs)
-    if (
-        table.rows != version.rows
-        or not has_inputs
-        or (version.target and version.target.name not in columns)
-    ):
+    if not _is_training_table(table, version):
         raise InvalidData(
             f"This is not the training table, which had {version.rows:,} rows, the version's inputs and its "
-            "target. Pass the table that was fitted on, or use `transform`."
+            "target. Its values and their order count too. Pass the table that was fitted on, or use `transform`."
         )
     blocks, carried = zip(*training_set(runtime, table, Report(), LIBRARY_LIMITS), strict=True)
     features = join_rows(blocks) if runtime.plan.sparse else np.concatenate(blocks)
@@ -90,6 +98,29 @@ def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
         return features, None
     return features, np.concatenate(
         [each[version.target.name].to_numpy(zero_copy_only=False) for each in carried]
+    )
+
+
+def _is_training_table(table: Table, version: Version) -> bool:
+    positions = {column.name: at for at, column in enumerate(table.inputs)}
+    needed = [*version.inputs, *version.training_inputs]
+    names = [column.name for column in needed] + ([version.target.name] if version.target else [])
+    if table.rows != version.rows or not positions.keys() >= set(names):
+        return False
+    found = (table.inputs[positions[column.name]] for column in needed)
+    if any((a.type, a.length) != (b.type, b.length) for a, b in zip(found, needed, strict=True)):
+        return False
+    training = Training(table, rows_per_chunk(row_bytes(table.inputs)), 0)
+    session = Session(LocalEngine(0), LIBRARY_LIMITS, table.rows)
+
+    def data_of(chosen: list[int]) -> Data:
+        features = [each for at in chosen for each in features_of_column(table.inputs[at], at)]
+        return Data(View(training, features, features[0].form), session)
+
+    # Versions from before the digest was kept have none.
+    digest = version.table_digest
+    return digest is None or digest == digest_columns(
+        table.inputs, [positions[name] for name in names], data_of
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.features import Inputs, group_positions
-from ..program.registers import Places, collect
+from ..program.registers import Places
 from ..step import ColumnStep, learned_fields
 from .operation import Operation
 
@@ -32,6 +32,7 @@ def _identity(operation: Operation) -> Hashable:
         type(step),
         step.model_dump_json(exclude={"columns", "name"}),
         operation.inputs.form,
+        *operation.inputs.side,
         *learned,
         shapes,
     )
@@ -39,7 +40,7 @@ def _identity(operation: Operation) -> Hashable:
 
 def _lower_together(group: Sequence[Operation], places: Places) -> None:
     joined = group[0] if len(group) == 1 else _joined(group)
-    nodes = joined.lower(collect(joined.inputs.features, joined.inputs.form, places))
+    nodes = joined.lower(places)
     if len(group) == 1:
         places.update(
             {each: (node, range(each.width)) for each, node in zip(joined.writes, nodes, strict=True)}
@@ -60,7 +61,8 @@ def _lower_together(group: Sequence[Operation], places: Places) -> None:
 
 def _joined(group: Sequence[Operation]) -> Operation:
     first = group[0]
-    inputs = Inputs([feature for each in group for feature in each.inputs.features], first.inputs.form)
+    features = [feature for each in group for feature in each.inputs.features]
+    inputs = Inputs(features, first.inputs.form, side=first.inputs.side)
     learned = {
         name: _chain([getattr(each.state, name) for each in group]) for name in learned_fields(first.state)
     }

@@ -11,7 +11,7 @@ from operator import attrgetter
 from ..core.blocks import Form
 from ..core.features import NUMERIC, Feature, Inputs, Output, Register
 from ..core.table import ColumnType, Input
-from ..errors import FitError, InvalidSpec, nearest_hint
+from ..errors import FeaturizerError, FitError, InvalidSpec, nearest_hint
 from ..formats.cells.values import clean
 from ..step import Step
 from .operation import registers_of
@@ -86,9 +86,33 @@ class Layout:
             found.update(dict.fromkeys(self._columns.get(name) or [self._positions[name]]))
         return list(found)
 
-    def resolve(self, step: Step) -> list[str]:
+    def with_withheld(self, columns: Sequence[list[Feature]]) -> "Layout":
+        """What a step that only training runs can read: also those of these columns that are withheld."""
+        more = (each for features in columns for each in features if not self.has(each.column))
+        return Layout([*self.features, *more], {})
+
+    def side_of(self, step: Step) -> list[Feature]:
+        side = []
+        for name, where in step.side_columns().items():
+            try:
+                features = [self.features[at] for at in self.positions_of([name])]
+            except FeaturizerError as error:
+                detail = f"{name!r} {self.withheld[name]}." if name in self.withheld else error.detail
+                raise FitError(f"{where}: {detail}", code=error.code, column=name) from None
+            if features[0].name != name or features[0].form == "vectors":
+                advice = f"Name one of its features, such as {features[0].name!r}, or put this step earlier"
+                advice = _ADVICE_FOR_TYPE["vector"] if features[0].form == "vectors" else advice
+                raise FitError(
+                    f"{where}: {name!r} holds several values. {advice}.", column=name, code="wrong_type"
+                )
+            side.append(features[0])
+        return side
+
+    def resolve(self, step: Step) -> list[str] | None:
         """The step's columns as exact names: globs expanded, or its natural ones if it lists none."""
-        context = set(step.context_columns())
+        if not step.takes:
+            return None
+        context = {*step.context_columns(), *step.side_columns()}
         if step.columns is None:
             names = [name for name in self._natural_columns(step) if name not in context]
             if not names:
@@ -138,11 +162,11 @@ class Layout:
                     column=feature.column,
                     code="wrong_type",
                 )
-        parts = []
+        parts, side = [], self.side_of(step)
         for group in step.partition(features):
             members = [positions[index] for index in group] + context
             chosen = [self.features[position] for position in members]
-            parts.append((members, Inputs(chosen, _common_form(step, chosen), len(context))))
+            parts.append((members, Inputs(chosen, _common_form(step, chosen), len(context), side)))
         return parts
 
     def after(self, step: Step, parts: Sequence[tuple[list[int], Inputs, list[Output], int]]) -> "Layout":
@@ -152,6 +176,8 @@ class Layout:
         places: list[int] = []  # for each of `made`, the position of the input whose place it takes
         made: list[Feature] = []
         last: list[Feature] = []
+        named = {each.label for part in parts for each in part[2] if each.role == "named"}
+        taken.update(self._positions[name] for name in named if name in self._positions)
         for positions, inputs, outputs, source in parts:
             consumed = 0 if step.keep else len(inputs) - inputs.context
             taken.update(positions[:consumed])
@@ -159,7 +185,7 @@ class Layout:
                 kept[at] = self.features[at]._replace(status="kept")
                 taken.add(at)
             for output, feature in zip(outputs, _named(step, inputs, outputs, source), strict=True):
-                if step.keep or output.role in ("added", "joint"):
+                if step.keep or output.role in ("added", "joint", "named"):
                     last.append(feature)
                 else:
                     places.append(positions[output.origin])
@@ -242,11 +268,14 @@ def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -
     registers = registers_of(outputs, source)
     filled, parents, keep = dict.fromkeys(registers, 0), inputs.features, step.keep
     for output in outputs:
-        role, label, form, parent = output.role, output.label, output.form, parents[output.origin]
-        name, column = parent.name, parent.column
-        if role == "joint":
-            name = column = step.name or step.kind
-        elif role == "added" or keep:
+        role, label, form = output.role, output.label, output.form
+        if role in ("joint", "named"):
+            name, label = (label, "") if role == "named" else (step.name or step.kind, label)
+            column = name
+        else:
+            parent = parents[output.origin]
+            name, column = parent.name, parent.column
+        if role == "added" or (keep and role not in ("joint", "named")):
             # The suffix goes on the block's name: pixels:0 becomes pixels_scaled:0.
             suffix, label = (label, "") if role == "added" else (f"_{step.name}", label)
             name, column = column + suffix + name[len(column) :], column + suffix

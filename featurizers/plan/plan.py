@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.blocks import Block, Floats, Form
-from ..core.features import Feature, Register
+from ..core.features import ROW_NUMBERS, Feature, Register
 from ..core.notices import Report
 from ..core.table import Frame, Input
 from ..profiles.profile import ColumnProfile
@@ -25,15 +25,21 @@ class Plan:
         profiles: Sequence[ColumnProfile],
         operations: Sequence[Operation],
         outputs: Sequence[Feature],
+        numbered: bool = False,
     ) -> None:
+        """If `numbered`, it is for training rows, whose numbers are the last dense feature of their frame."""
         self.width = len(outputs)
         self.sparse = any(feature.form == "sparse" for feature in outputs)
         places: Places = {}
         loads, guards = [], []
         for form, members in blocks_of_frame(inputs):
-            loads.append(ops.load(form, sum(inputs[at].width for at in members)))
+            width, has_numbers = sum(inputs[at].width for at in members), numbered and form == "dense"
+            loads.append(load := ops.load(form, width + has_numbers))
+            if has_numbers:
+                places[ROW_NUMBERS] = load, [width]
             if members:
-                guards.append(_guarded(loads[-1], [(inputs[at], profiles[at]) for at in members]))
+                columns = [(inputs[at], profiles[at]) for at in members]
+                guards.append(_guarded(load[:width] if has_numbers else load, columns))
             start = 0
             for at in members:
                 width = inputs[at].width

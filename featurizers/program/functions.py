@@ -36,6 +36,7 @@ ON_NUMBERS: dict[str, Function] = {
         for name in (
             *("divide", "negative", "absolute", "sign", "copysign", "floor", "rint", "trunc"),
             *("sqrt", "exp", "exp2", "expm1", "log", "log1p", "tanh"),
+            *("power", "log2", "log10", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2"),
             *("minimum", "maximum", "fmax"),  # fmax skips a missing value
         )
     },
@@ -56,6 +57,11 @@ ON_NUMBERS: dict[str, Function] = {
 ON_STRINGS: dict[str, Function] = {
     "is_missing": Function(lambda text: text is None, "boolean"),
     "fill": Function(lambda text, fill: fill if text is None else text, "string"),
+    "where": Function(lambda condition, text, other: text if condition else other, "string"),
+    "equal": Function(lambda text, other: text is not None and text == other, "boolean"),
+    "add": Function(lambda text, other: None if text is None or other is None else text + other, "string"),
+    "prefix": Function(lambda text, length: text and text[:length], "string"),
+    "lower": Function(lambda text: text and text.lower(), "string"),
     "casefold": Function(lambda text: text and text.casefold(), "string"),
     "count_characters": Function(lambda text: float(len(to_nfc(text or "")))),
     "count_tokens": Function(lambda text: float(len(tokenize(text or "")))),

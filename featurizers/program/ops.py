@@ -106,6 +106,14 @@ def leaves(x: Node, trees: Trees) -> Node:
     return primitives.TreeWalk((x,), len(trees.roots), trees, type="index")
 
 
+def finite(x: Node, columns: Sequence[str]) -> Node:
+    return primitives.Finite((x,), x.width, columns, type=x.type, sparse=x.sparse)
+
+
+def label(x: Node, boolean: bool = False) -> Node:
+    return primitives.Label((x,), x.width, boolean, type="string")
+
+
 def opaque(x: Node, function: Callable[[Block, Report], Block], width: int, cells: int = 1) -> Node:
     """A NumPy function of a block, for the few kinds that no formula can express. It cannot be exported."""
     return primitives.Opaque((x,), width, function, cells)

@@ -9,7 +9,6 @@ from ..core.blocks import Form
 from ..core.features import Feature, Register, group_positions
 from . import ops
 from .nodes import Node, gather
-from .primitives import Label
 
 # For each register, the node that holds it, and where in that node each of its positions is.
 Places: TypeAlias = dict[Register, tuple[Node, Sequence[int]]]
@@ -44,5 +43,4 @@ def collect(
 def _as_strings(features: Sequence[Feature], places: Mapping[Register, tuple[Node, Sequence[int]]]) -> Node:
     if features[0].form == "strings":
         return collect(features, "strings", places)
-    numbers = collect(features, "dense", places)
-    return Label((numbers,), numbers.width, features[0].type == "boolean", type="string")
+    return ops.label(collect(features, "dense", places), features[0].type == "boolean")

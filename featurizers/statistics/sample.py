@@ -4,19 +4,24 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.blocks import Floats, Ints, join_rows
 from . import Batch
 
 
-def row_draws(rows: Ints, seed: int) -> Floats:
-    """A number in [0, 1) for each row number: the SplitMix64 generator at that position."""
+def mixed_bits(positions: Ints, seed: int) -> NDArray[np.uint64]:
+    """The SplitMix64 generator at each position."""
     start = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    mixed = rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
+    mixed: NDArray[np.uint64] = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + start
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    mixed ^= mixed >> np.uint64(31)
-    draws: Floats = (mixed >> np.uint64(11)).astype(np.float64) * 2.0**-53
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+def row_draws(rows: Ints, seed: int) -> Floats:
+    """A number in [0, 1) for each row number."""
+    draws: Floats = (mixed_bits(rows, seed) >> np.uint64(11)).astype(np.float64) * 2.0**-53
     return draws
 
 

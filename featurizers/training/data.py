@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.blocks import Bools, Floats, Form, Ints
-from ..core.features import Inputs
+from ..core.features import Feature, Inputs
 from ..core.limits import Limits
 from ..core.notices import Notice, notice
 from ..errors import FitError, InvalidSpec
@@ -44,10 +44,10 @@ class Session:
 
 
 class Data:
-    def __init__(self, view: View, session: Session, context: int = 0) -> None:
+    def __init__(self, view: View, session: Session, context: int = 0, side: Sequence[Feature] = ()) -> None:
         self._view = view
         self._session = session
-        self.inputs = Inputs(view.features, view.form, context)
+        self.inputs = Inputs(view.features, view.form, context, side)
         self.form: Form = view.form
         self.seed = view.training.seed
         self.limits = session.limits
@@ -82,6 +82,11 @@ class Data:
     def select(self, positions: Sequence[int], form: Form | None = None) -> "Data":
         """Some of the features, perhaps in another form: numbers as strings, or sparse as dense."""
         return self._with(features=[self._view.features[at] for at in positions], form=form or self.form)
+
+    def side(self, name: str, form: Form | None = None) -> "Data":
+        """One of the step's side columns. Samples of equal size hold the same rows of both."""
+        (feature,) = (each for each in self.inputs.side if each.name == name)
+        return self._with(features=[feature], form=form or feature.side_form)
 
     def complete(self) -> "Data":
         """The rows without a missing value, on which steps across columns fit."""
@@ -224,7 +229,7 @@ class Data:
             yield from map(self._finished, samples, part.compute(PresentSamplesOf(samples)))
 
     def _with(self, **changes: object) -> "Data":
-        return Data(replace(self._view, **changes), self._session)  # type: ignore[arg-type]
+        return Data(replace(self._view, **changes), self._session, side=self.inputs.side)  # type: ignore[arg-type]
 
     def _require_values(self, counts: Ints) -> None:
         if not counts.all():

@@ -9,10 +9,11 @@ from typing import Any, Generic, Literal
 import numpy as np
 
 from ..core.blocks import Form, incomplete_rows
-from ..core.features import Feature, Inputs, Register
+from ..core.features import ROW_NUMBERS, Feature, Register
 from ..core.notices import Report
 from ..core.table import Input, Table
 from ..program.numpy_backend.guard import without_infinities
+from ..program.registers import collect, loads_of
 from ..statistics import Batch, Statistic, Summary
 from .cache import BlockCache
 from .stages import Formula, Stage, Workspace, needed_for
@@ -60,6 +61,7 @@ class Training:
     operations: tuple[Stage, ...] = ()
     filters: tuple[Stage, ...] = ()  # those that drop training rows
     banks: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    served: bool = False  # the rows are not training rows, so steps give them what a transform would
 
     def for_transform_of(self, table: Table, read: Collection[int]) -> "Training":
         """Other rows, which need only the columns in `read`. There is no target, and no row is dropped."""
@@ -67,7 +69,7 @@ class Training:
         for first, bank in self.banks.items():
             stand_in = next((at for at in bank if at in read), first)
             banks[first] = tuple(at if at in read else stand_in for at in bank)
-        return replace(self, table=table, target=None, filters=(), banks=banks)
+        return replace(self, table=table, target=None, filters=(), banks=banks, served=True)
 
     def chunks(self) -> list[tuple[int, int]]:
         rows = self.table.rows
@@ -121,6 +123,8 @@ class View:
     def _workspace(self, start: int, stop: int, cache: BlockCache) -> Workspace:
         """The registers that this view reads, from the cache or worked out from the table."""
         workspace: Workspace = {}
+        if not self.training.served:
+            workspace[ROW_NUMBERS] = np.arange(start, stop, dtype=np.float64)[None, :]
         lacking, to_run = set(self._registers), []
         for operation in reversed(self._operations):
             if lacking.intersection(operation.writes):
@@ -162,7 +166,11 @@ class View:
     def _all_features(self) -> list[Feature]:
         return [
             *self.features,
-            *(feature for each in self.training.filters for feature in each.inputs.features),
+            *(
+                feature
+                for each in self.training.filters
+                for feature in [*each.inputs.features, *each.inputs.side]
+            ),
         ]
 
     @cached_property
@@ -191,7 +199,10 @@ class View:
 
     @cached_property
     def _gather(self) -> Formula:
-        return Formula(Inputs(self.features, self.form), lambda x: [x])
+        features = self.features
+        return Formula(
+            loads_of(features), lambda places: [collect(features, self.form, places)], len(features) + 1
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the compiled functions."""

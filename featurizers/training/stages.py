@@ -8,7 +8,7 @@ from ..core.features import Feature, Inputs, Register
 from ..core.notices import Report
 from ..program import Node, Program
 from ..program.numpy_backend import Runner
-from ..program.registers import collect, loads_of
+from ..program.registers import Places
 
 Workspace: TypeAlias = dict[Register, Block]
 
@@ -40,14 +40,12 @@ SomeStage = TypeVar("SomeStage", bound=Stage)
 
 
 class Formula:
-    """Runs a formula of some features on a workspace, whose chunks are sized for `width` dense features."""
+    """Runs a formula of some registers on a workspace, whose batches are sized for `width` dense features."""
 
-    def __init__(self, inputs: Inputs, formula: Callable[[Node], Sequence[Node]], width: int = 0) -> None:
-        places = loads_of(inputs.features)
-        outputs = formula(collect(inputs.features, inputs.form, places))
-        self._registers = list(places)
-        self._runner = Runner(Program([load for load, _ in places.values()], outputs))
-        self._tiled = self._runner.widest > max(width, len(inputs))
+    def __init__(self, loads: Places, formula: Callable[[Places], Sequence[Node]], width: int = 0) -> None:
+        self._registers = list(loads)
+        self._runner = Runner(Program([load for load, _ in loads.values()], formula(loads)))
+        self._tiled = self._runner.widest > width
 
     def run(self, workspace: Workspace, rows: int) -> Sequence[Block]:
         return self._runner.run([workspace[each] for each in self._registers], rows, Report(), self._tiled)

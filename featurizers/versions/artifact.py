@@ -1,6 +1,6 @@
 """A version's stored form: what the manifest holds, and the checks on the way back in."""
 
-from typing import Any, NamedTuple, TypedDict, get_type_hints
+from typing import Any, NamedTuple, NotRequired, TypedDict, get_type_hints
 
 import msgspec
 import numpy as np
@@ -42,6 +42,8 @@ class Manifest(TypedDict):
     unused_columns: list[str]
     warnings: list[Notice]
     probes: dict[str, Any]
+    training_inputs: NotRequired[list[dict[str, Any]]]
+    table_digest: NotRequired[str | None]
 
 
 class Loaded(NamedTuple):
@@ -72,6 +74,8 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         unused_columns=version.unused_columns,
         warnings=version.warnings,
         probes=writer.encode(make_probes(version), "probes"),
+        training_inputs=[column.model_dump(mode="json") for column in version.training_inputs],
+        table_digest=version.table_digest,
     )
     # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
     profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
@@ -124,6 +128,8 @@ def _version_of(manifest: Manifest, tensors: Tensors, limits: Limits) -> Version
         steps=steps,
         unused_columns=manifest["unused_columns"],
         warnings=manifest["warnings"],
+        training_inputs=[Input.model_validate(each) for each in manifest.get("training_inputs", [])],
+        table_digest=manifest.get("table_digest"),
     )
 
 

@@ -11,6 +11,7 @@ from ..core.limits import Limits
 from ..core.notices import Report
 from ..core.table import Frame
 from ..formats.rows.reader import OpenRows, ReadRows, RowReader
+from ..plan.plan import Plan
 from .artifact import load_version
 from .schema import input_schema
 
@@ -74,13 +75,16 @@ class Runtime:
         for frame, carried in opened.batches(report):
             yield from self.stream_frame(frame, carried, report)
 
-    def stream_frame(self, frame: Frame, carried: dict[str, Any], report: Report) -> Batches:
-        most = max(_STREAMED_CELLS // self.plan.width, 1)
-        if self.plan.sparse or frame.rows <= most:
-            yield self.plan.run(frame, report), carried
+    def stream_frame(
+        self, frame: Frame, carried: dict[str, Any], report: Report, plan: Plan | None = None
+    ) -> Batches:
+        plan = plan or self.plan
+        most = max(_STREAMED_CELLS // plan.width, 1)
+        if plan.sparse or frame.rows <= most:
+            yield plan.run(frame, report), carried
             return
         first_row = report.offset
         for start in range(0, frame.rows, most):
             report.offset, span = first_row + start, slice(start, start + most)
-            features = self.plan.run(frame.take(span), report)
+            features = plan.run(frame.take(span), report)
             yield features, {name: column[span] for name, column in carried.items()}

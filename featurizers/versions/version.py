@@ -1,5 +1,6 @@
 """Everything that a fit learns: what a stored version holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from ..core.features import Feature
 from ..core.notices import Notice
 from ..core.table import Input
 from ..errors import require
-from ..plan.layout import Layout
+from ..plan.layout import Layout, features_of_column
 from ..plan.operation import Operation
 from ..plan.plan import Plan
 from ..profiles.profile import ColumnProfile
@@ -44,6 +45,8 @@ class Version:
     steps: list[FittedStep]
     unused_columns: list[str]
     warnings: list[Notice]
+    training_inputs: Sequence[Input] = ()  # columns that only the training set needs, for its filters
+    table_digest: str | None = None
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -51,13 +54,16 @@ class Version:
         layout = Layout.of_table(self.inputs, {})
         by_step: list[list[Operation]] = []
         count = 0
+        withheld = [
+            features_of_column(each, at) for at, each in enumerate(self.training_inputs, len(self.inputs))
+        ]
         for fitted in self.steps:
             step = fitted.step
             if isinstance(step, Drop):  # it may name columns that nothing reads, which are not inputs
                 layout = layout.without([name for name in step.columns if layout.has(name)])
                 by_step.append([])
                 continue
-            parts = layout.inputs_of(step)
+            parts = (layout.with_withheld(withheld) if step.training_only else layout).inputs_of(step)
             require(len(parts) == len(fitted.states), f"{step.name} has a state for each of its parts")
             operations = [
                 Operation(step, state, inputs, count + index)

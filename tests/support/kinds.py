@@ -7,7 +7,10 @@ from pydantic import ValidationError
 from featurizers.steps import step_classes
 
 # What a kind's example needs around it to be a whole pipeline.
-AFTER = {"drop": [{"kind": "passthrough"}]}
+AFTER = {
+    "drop": [{"kind": "passthrough"}],
+    "filter_rows": [{"kind": "standardize", "columns": ["age", "income"]}],
+}
 
 
 def _choices(annotation):

@@ -8,6 +8,7 @@ from ...core.features import Inputs, Output
 from ...numerics.edges import quantiles_of_sorted
 from ...program import Node, ops
 from ...statistics.moments import only_rounding
+from ...step import Side
 from ...training.data import Data
 from ._fences import Fences, Fencing
 from ._score import fitting_model
@@ -126,7 +127,7 @@ class Outliers(Fencing):
             return ops.where(_beyond(state, x), np.nan, x)
         return ops.unless_missing(x, _beyond(state, x))
 
-    def training_filter(self, state: Fences, x: Node) -> Node | None:
+    def training_filter(self, state: Fences, x: Node, inputs: Inputs, side: Side) -> Node | None:
         return ~ops.reduce("any", _beyond(state, x)) if self.action == "drop_training_rows" else None
 
 

@@ -78,6 +78,9 @@ class Featurizer:
         Gives a float64 array with NaN for missing, or a CSR array where `sparse`. An absent column or an
         unreadable cell is an error, or missing with a warning if you say so.
         """
+        record = rows[0] if type(rows) is list and len(rows) == 1 else rows
+        if type(record) is dict and (features := self._runtime.transform_record(record)) is not None:
+            return features
         report = Report()
         opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
         features = self._runtime.run(opened, report)

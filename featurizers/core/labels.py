@@ -22,6 +22,10 @@ def number_label(value: float) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
 
 
+def label_of(value: float, boolean: tuple[str, str] | None) -> str | None:
+    return None if value != value else boolean[value != 0] if boolean else number_label(value)
+
+
 def numbers_as_strings(column: Floats, boolean: tuple[str, str] | None = None) -> Strings:
     """A numeric column as categories. `boolean` gives the labels of 0 and 1, if it is one."""
     codes = None
@@ -32,8 +36,7 @@ def numbers_as_strings(column: Floats, boolean: tuple[str, str] | None = None) -
             column, codes = np.arange(whole.max() + 1, dtype=np.float64), whole
         else:
             column, codes = np.unique(column, return_inverse=True)
-    label = (lambda value: boolean[value != 0]) if boolean else number_label
-    return Strings([None if value != value else label(value) for value in column.tolist()], codes)
+    return Strings([label_of(value, boolean) for value in column.tolist()], codes)
 
 
 def sort_labels(labels: Iterable[str]) -> list[str]:

@@ -93,7 +93,7 @@ def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
             "target. Its values and their order count too. Pass the table that was fitted on, or use `transform`."
         )
     blocks, carried = zip(*training_set(runtime, table, Report(), LIBRARY_LIMITS), strict=True)
-    features = join_rows(blocks) if runtime.plan.sparse else np.concatenate(blocks)
+    features = join_rows(blocks) if runtime.plan.sparse else np.ascontiguousarray(np.concatenate(blocks))
     if version.target is None:
         return features, None
     return features, np.concatenate(

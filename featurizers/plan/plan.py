@@ -1,6 +1,7 @@
 """A version lowered to one program, from the blocks of a `Frame` to its features, and ready to run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..profiles.profile import ColumnProfile
 from ..program import Node, Program, ops
 from ..program.numpy_backend import Runner
 from ..program.primitives import Guard
+from ..program.python_backend import record_function
 from ..program.registers import Places, collect
 from ..training.stages import needed_for
 from .fusion import lower_fused
@@ -50,16 +52,22 @@ class Plan:
         )
         self._runner = Runner(self.program, fills=not self.sparse)
 
-    def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
-        """The frame's features as (rows, features): CSR, or an array in which each feature is contiguous.
+    @cached_property
+    def run_record(self) -> Callable[..., Block | None] | None:
+        """The features of one row's dense values and then its strings, unless they need a warning."""
+        return record_function(self.program)
 
-        A dense plan writes into `out`, of (features, rows), if that is given.
-        """
+    def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
+        """The frame's features as (rows, features): CSR, or a C-contiguous array, which is `out` if given."""
+        if frame.rows == 1 and out is None and (run_record := self.run_record):
+            strings = [each.values[0 if each.codes is None else each.codes[0]] for each in frame.strings]
+            if (features := run_record(*frame.dense.ravel().tolist(), *strings)) is not None:
+                return features
         if self.sparse:
             return self._runner.run(frame.blocks, frame.rows, report)[0]
-        out = np.empty((self.width, frame.rows)) if out is None else out
-        self._runner.fill(out, frame.blocks, frame.rows, report)
-        return out.T
+        out = np.empty((frame.rows, self.width)) if out is None else out
+        self._runner.fill(out.T, frame.blocks, frame.rows, report)
+        return out
 
 
 def blocks_of_frame(inputs: Sequence[Input]) -> list[tuple[Form, list[int]]]:

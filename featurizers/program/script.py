@@ -7,9 +7,10 @@ from typing import Any
 
 
 class Script:
-    def __init__(self) -> None:
+    def __init__(self, **known: Any) -> None:
+        """`known` are the names that the code may use without binding them."""
         self.lines: list[str] = []
-        self._bound: dict[str, Any] = {}
+        self._bound: dict[str, Any] = known
 
     def bind(self, value: Any) -> str:
         """The name under which the code finds this object."""
@@ -20,6 +21,12 @@ class Script:
         """The name of a new variable that holds the expression's value."""
         self.lines.append(f"{(name := f'v{len(self.lines)}')} = {expression}")
         return name
+
+    def let_each(self, count: int, expression: str) -> list[str]:
+        """The names of new variables that hold the items of the expression's value."""
+        names = [f"v{len(self.lines)}_{at}" for at in range(count)]
+        self.lines.append(f"{', '.join(names)}, = {expression}")
+        return names
 
     def function(self, parameters: Sequence[str]) -> Callable[..., Any]:
         source = "\n    ".join([f"def run({', '.join(parameters)}):", *self.lines])

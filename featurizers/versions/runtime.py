@@ -1,6 +1,6 @@
 """A loaded version at work. `Featurizer`, the service and the command line all transform through this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..core.table import Frame
 from ..formats.rows.reader import OpenRows, ReadRows, RowReader
 from ..plan.plan import Plan
 from .artifact import load_version
+from .record import record_transformer
 from .schema import input_schema
 
 Batches = Iterator[tuple[Block, dict[str, Any]]]  # features, and the carried columns as Arrow arrays
@@ -35,6 +36,10 @@ class Runtime:
     @cached_property
     def reader(self) -> RowReader:
         return RowReader(self.version.inputs, self.version.read_as)
+
+    @cached_property
+    def transform_record(self) -> Callable[[dict[Any, Any]], Block | None]:
+        return record_transformer(self.reader, self.plan)
 
     def input_schema(self) -> dict[str, Any]:
         return input_schema(self.version)
@@ -63,12 +68,12 @@ class Runtime:
         if plan.sparse:
             return join_rows([plan.run(frame, report) for frame, _ in opened.batches(report)])
         if opened.rows is None:
-            return join_rows([plan.run(frame, report).T for frame, _ in opened.batches(report)]).T
-        out, start = np.empty((plan.width, opened.rows)), 0
+            return np.concatenate([plan.run(frame, report) for frame, _ in opened.batches(report)])
+        out, start = np.empty((opened.rows, plan.width)), 0
         for frame, _ in opened.batches(report):
-            plan.run(frame, report, out[:, start : start + frame.rows])
+            plan.run(frame, report, out[start : start + frame.rows])
             start += frame.rows
-        return out.T
+        return out
 
     def stream(self, opened: OpenRows, report: Report) -> Batches:
         """The rows' features in batches of bounded size, at least one."""
@@ -80,11 +85,13 @@ class Runtime:
     ) -> Batches:
         plan = plan or self.plan
         most = max(_STREAMED_CELLS // plan.width, 1)
-        if plan.sparse or frame.rows <= most:
+        if plan.sparse or frame.rows <= 1:
             yield plan.run(frame, report), carried
             return
         first_row = report.offset
         for start in range(0, frame.rows, most):
             report.offset, span = first_row + start, slice(start, start + most)
-            features = plan.run(frame.take(span), report)
+            part = frame.take(span) if frame.rows > most else frame
+            # Each feature is contiguous here, as Arrow and Parquet want it.
+            features = plan.run(part, report, np.empty((plan.width, part.rows)).T)
             yield features, {name: column[span] for name, column in carried.items()}

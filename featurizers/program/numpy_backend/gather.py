@@ -1,6 +1,6 @@
 """`Gather`: collects features from several blocks into one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -36,9 +36,9 @@ def gather_kernel(node: Gather) -> Callable[..., Block]:
     return gather
 
 
-def dense_filler(node: Gather) -> Callable[..., None]:
-    """It takes the array to write into, and a block for each argument."""
-    parts = list(enumerate(_parts(node)))
+def dense_filler(node: Gather, only: Collection[int] | None = None) -> Callable[..., None]:
+    """It takes the array to write into, and a block for each argument. `only` leaves the others' features alone."""
+    parts = [(at, part) for at, part in enumerate(_parts(node)) if only is None or at in only]
     dense = [(at, _index(sources), _index(places)) for at, (arg, sources, places) in parts if not arg.sparse]
     sparse = [(at, _listing(*part), part[2]) for at, part in parts if part[0].sparse]
 

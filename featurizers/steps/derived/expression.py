@@ -1,9 +1,10 @@
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, field_validator
 
 from ...core.features import Inputs, Output, group_positions
+from ...core.table import ColumnType
 from ...formats.cells.values import clean
 from ...formulas.lowering import values_of
 from ...formulas.syntax import parse
@@ -73,7 +74,7 @@ class Expression(FormulaStep):
 
     def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
         return [
-            Output("named", 0, name, value.node.form, value.type == "boolean", value.type)
+            Output("named", 0, name, value.node.form, value.type == "boolean", cast(ColumnType, value.type))
             for name, value in zip(self.features, self._results(values_of(inputs.side)), strict=True)
         ]
 

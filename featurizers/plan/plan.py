@@ -58,14 +58,14 @@ class Plan:
         return record_function(self.program)
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
-        """The frame's features as (rows, features): CSR, or a C-contiguous array, which is `out` if given."""
+        """The frame's features as (rows, features): CSR, or a C-contiguous array, which is the zeros `out` if given."""
         if frame.rows == 1 and out is None and (run_record := self.run_record):
             strings = [each.values[0 if each.codes is None else each.codes[0]] for each in frame.strings]
             if (features := run_record(*frame.dense.ravel().tolist(), *strings)) is not None:
                 return features
         if self.sparse:
             return self._runner.run(frame.blocks, frame.rows, report)[0]
-        out = np.empty((frame.rows, self.width)) if out is None else out
+        out = np.zeros((frame.rows, self.width)) if out is None else out
         self._runner.fill(out.T, frame.blocks, frame.rows, report)
         return out
 

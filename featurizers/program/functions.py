@@ -25,7 +25,8 @@ def _fill(values: Floats, fills: Floats) -> Floats:
 
 
 def _unless_missing(tested: Floats, whole: Floats) -> Floats:
-    return tested - tested + whole  # several times as fast as a choice
+    zeros = tested - tested  # or gaps; this is several times as fast as a choice
+    return np.add(zeros, whole, out=zeros if zeros.shape == whole.shape else None)
 
 
 # These take whole arrays.

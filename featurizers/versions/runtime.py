@@ -69,7 +69,7 @@ class Runtime:
             return join_rows([plan.run(frame, report) for frame, _ in opened.batches(report)])
         if opened.rows is None:
             return np.concatenate([plan.run(frame, report) for frame, _ in opened.batches(report)])
-        out, start = np.empty((opened.rows, plan.width)), 0
+        out, start = np.zeros((opened.rows, plan.width)), 0
         for frame, _ in opened.batches(report):
             plan.run(frame, report, out[start : start + frame.rows])
             start += frame.rows
@@ -93,5 +93,5 @@ class Runtime:
             report.offset, span = first_row + start, slice(start, start + most)
             part = frame.take(span) if frame.rows > most else frame
             # Each feature is contiguous here, as Arrow and Parquet want it.
-            features = plan.run(part, report, np.empty((plan.width, part.rows)).T)
+            features = plan.run(part, report, np.zeros((plan.width, part.rows)).T)
             yield features, {name: column[span] for name, column in carried.items()}

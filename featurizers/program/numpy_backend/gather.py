@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...core.blocks import Block, Floats, Ints, Sparse, csr, rows_of_entries
 from ...numerics.sparse import spans
 from ..nodes import Constant, Gather, Node, places_by_owner
+from ..primitives import OneHot
 
 DTYPES = {"number": np.float64, "boolean": np.bool_, "index": np.intp}
 
@@ -27,30 +28,66 @@ def gather_kernel(node: Gather) -> Callable[..., Block]:
         if arg.type == node.type:
             return lambda rows, block: block[sources]
     fill, width, dtype = dense_filler(node), node.width, DTYPES[node.type]
+    allocate = np.zeros if any(arg.sparse for arg in node.args) else np.empty
 
     def gather(rows: int, *blocks: Block) -> NDArray[Any]:
-        out: NDArray[Any] = np.empty((width, rows), dtype)
+        out: NDArray[Any] = allocate((width, rows), dtype)
         fill(out, *blocks)
         return out
 
     return gather
 
 
-def dense_filler(node: Gather, only: Collection[int] | None = None) -> Callable[..., None]:
-    """It takes the array to write into, and a block for each argument. `only` leaves the others' features alone."""
+def dense_filler(
+    node: Gather, only: Collection[int] | None = None, by_places: Collection[Node] = ()
+) -> Callable[..., None]:
+    """It takes the array to write into, and a block for each argument. It leaves zeros unwritten where it can.
+
+    `only` leaves the other arguments' features alone. A `OneHot` in `by_places` is given as its own argument.
+    """
     parts = [(at, part) for at, part in enumerate(_parts(node)) if only is None or at in only]
+    ones = [(at, _places_of(*part)) for at, part in parts if part[0] in by_places]
+    parts = [(at, part) for at, part in parts if part[0] not in by_places]
     dense = [(at, _index(sources), _index(places)) for at, (arg, sources, places) in parts if not arg.sparse]
-    sparse = [(at, _listing(*part), part[2]) for at, part in parts if part[0].sparse]
+    sparse = [(at, _listing(*part)) for at, part in parts if part[0].sparse]
 
     def fill(out: NDArray[Any], *blocks: Block) -> None:
         for at, sources, places in dense:
             out[places] = blocks[at][sources]
-        for at, listing, all_places in sparse:
+        for at, listing in sparse:
             rows, columns, values = listing(blocks[at])
-            out[all_places] = 0.0
             out[columns, rows] = values
+        for at, place_of in ones:
+            _set_ones(out, place_of.take(blocks[at]))
 
     return fill
+
+
+def scattered(node: Gather) -> list[Node]:
+    """The arguments that are quicker to write as a few ones than to make and copy."""
+    return [
+        arg
+        for arg, sources, _ in _parts(node)
+        if isinstance(arg, OneHot) and not arg.sparse and np.bincount(sources).max() == 1
+    ]
+
+
+def _places_of(arg: Node, sources: Ints, places: Ints) -> Ints:
+    """Where each of the argument's features goes, or -1. So does the place -1."""
+    place_of = np.full(arg.width + 1, -1)
+    place_of[sources] = places
+    return place_of
+
+
+def _set_ones(out: Floats, features: Ints) -> None:
+    """`features` is (ones a row, rows), with -1 for none."""
+    width, rows = out.shape
+    chosen = features >= 0 if features.min(initial=0) < 0 else ...
+    if out.flags.f_contiguous:  # one index is twice as fast as two
+        features += np.arange(0, rows * width, width)
+        out.T.ravel()[features[chosen]] = 1.0
+    else:
+        out[features[chosen], np.broadcast_to(np.arange(rows), features.shape)[chosen]] = 1.0
 
 
 def _sparse_gather(node: Gather) -> Callable[..., Sparse]:
@@ -91,8 +128,7 @@ def _listing(arg: Node, sources: Ints, places: Ints) -> Listing:
 
         return of_repeats
 
-    place_of = np.full(arg.width, -1)
-    place_of[sources] = places
+    place_of = _places_of(arg, sources, places)
 
     def of_sparse(block: Sparse) -> tuple[Ints, Ints, Floats]:
         found = place_of.take(block.indices)

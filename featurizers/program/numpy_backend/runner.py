@@ -13,7 +13,8 @@ from ..nodes import Constant, Node, Program
 from ..primitives import Distances, Opaque, TreeWalk
 from .writer import NumpyWriter
 
-_TILE_CELLS = 1 << 18  # of the widest node
+_TILE_CELLS = 1 << 19  # of the widest node
+# Under 8,192 rows NumPy copies a broadcast operand into buffers, which doubles the cost of a comparison.
 _MAX_TILE_ROWS, _MAX_SPARSE_ROWS = 8192, 65_536  # a tile of texts looks its distinct words up anew
 # Most loops run along the rows, so a wide program takes larger tiles, as far as memory allows.
 _EFFICIENT_ROWS, _MAX_TILE_CELLS, _MIN_TILE_ROWS = 256, 1 << 22, 16
@@ -42,7 +43,7 @@ class Runner:
         return [join_rows(each) for each in zip(*tiles, strict=True)]
 
     def fill(self, out: Floats, blocks: Sequence[Block], rows: int, report: Report) -> None:
-        """`out` is (features, rows), with any strides."""
+        """`out` is zeros of (features, rows), with any strides."""
         if rows <= self.tile_rows:
             self._run(rows, report, *blocks, out)
             return

@@ -9,7 +9,7 @@ from ...core.blocks import with_values
 from ..nodes import Constant, Gather, Map, Node, Program
 from ..primitives import Distances, MatMul, Reduce, Table
 from ..script import Script
-from .gather import dense_filler, gather_kernel
+from .gather import dense_filler, gather_kernel, scattered
 from .kernels import kernel_of, string_kernel
 
 _LONGER_THAN_A_TILE = 256  # features, beyond which a tile has fewer rows than that
@@ -29,16 +29,21 @@ class NumpyWriter:
         }.union(program.outputs)
 
     def function(self, fills: bool) -> Callable[..., Any]:
-        """It takes the number of rows, a report, the inputs and, if it `fills`, the array to write into."""
+        """It takes the number of rows, a report, the inputs and, if it `fills`, the zeros to write into."""
         script, outputs = self.script, self.program.outputs
         parameters = ["rows", "report", *self.names.values(), *["out"] * fills]
         last = outputs[0]
-        direct = fills and isinstance(last, Gather) and last not in self._last_users
+        direct = last if fills and isinstance(last, Gather) else None
+        by_places = scattered(direct) if direct else []
+        read_elsewhere = {arg for node in self.program.nodes if node is not direct for arg in node.args}
         for node in self.program.nodes:
-            if not (direct and node is last):
+            if node is not direct and (node not in by_places or node in read_elsewhere):
                 self.write(node)
-        if direct and isinstance(last, Gather):
-            script.lines.append(self._call(dense_filler(last), last, "out"))
+        if direct:
+            blocks = [self.block(arg.args[0] if arg in by_places else arg) for arg in direct.args]
+            script.lines.append(
+                f"{script.bind(dense_filler(direct, None, by_places))}(out, {', '.join(blocks)})"
+            )
         elif fills:
             script.lines.append(f"out[:] = {self.block(last)}")
         else:

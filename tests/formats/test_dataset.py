@@ -9,7 +9,7 @@ from featurizers.errors import InvalidData, InvalidSpec, UnsupportedFormat
 from featurizers.formats.datasets.dataset import open_dataset, store_dataset
 from featurizers.formats.datasets.in_memory import read_table
 from featurizers.formats.options import ReadOptions
-from featurizers.formats.sources import delimited
+from featurizers.formats.sources.text import delimited
 from tests.support.files import at_transform, plain, values_of, workbook
 
 

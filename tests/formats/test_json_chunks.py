@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from featurizers.formats.sources import json_chunks
+from featurizers.formats.sources.text import json_chunks
 
 traps = st.sampled_from(["},{", "],[", '"},{"', "\\", "rows"])
 values = st.recursive(

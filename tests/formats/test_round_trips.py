@@ -22,7 +22,7 @@ from scipy import sparse
 from featurizers.errors import FeaturizerError, InvalidData
 from featurizers.formats.datasets.dataset import store_dataset
 from featurizers.formats.datasets.in_memory import read_table
-from featurizers.formats.sources import delimited
+from featurizers.formats.sources.text import delimited
 from tests.support.files import at_fit, at_transform, every_format, values_of, written
 
 COLUMNS = {

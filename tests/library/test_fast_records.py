@@ -11,7 +11,7 @@ from featurizers import FeaturizerError
 from featurizers.core.notices import Report
 from featurizers.core.table import Input
 from featurizers.formats.rows.reader import ReadRows, RowReader
-from featurizers.formats.sources import json_chunks
+from featurizers.formats.sources.text import json_chunks
 
 INPUTS = [
     Input(name="when", type="datetime"),

@@ -64,7 +64,7 @@ def prepare_arrow(array: Any) -> Column:
     array = whole_array(array)
     kind, types = array.type, pa.types
     if types.is_floating(kind) or types.is_null(kind):
-        return Typed("number", _floats(array))
+        return Typed("number", _floats(array), "float32" if types.is_float32(kind) else None)
     if types.is_string(kind) or types.is_large_string(kind):
         return Text(array)
     if types.is_integer(kind):
@@ -75,10 +75,20 @@ def prepare_arrow(array: Any) -> Column:
         return Typed("boolean", _floats(array))
     if types.is_date(kind):
         return Typed("datetime", _seconds(array.cast(pa.timestamp("ms"))))
-    if types.is_timestamp(kind) or types.is_duration(kind):
-        return Typed("datetime" if types.is_timestamp(kind) else "number", _seconds(array))
+    if types.is_timestamp(kind):
+        return Typed("datetime", _seconds(array))
+    if types.is_duration(kind):
+        return Typed("number", _seconds(array), "duration")
+    # Through their digits, since Arrow's own cast can miss the nearest float. Long integers stay exact below.
+    if (
+        types.is_decimal(kind)
+        and not (np.abs(values := _floats(array.cast(pa.string()))) >= EXACT_INTEGERS).any()
+    ):
+        return Typed("number", values)
     if types.is_dictionary(kind):
         return Text(array) if is_string(kind.value_type) else prepare_arrow(array.dictionary_decode())
+    if types.is_run_end_encoded(kind):
+        return prepare_arrow(pc.run_end_decode(array))
     if types.is_string_view(kind):
         return Text(array.cast(pa.large_string()))
     if is_list(kind) and (types.is_floating(kind.value_type) or types.is_integer(kind.value_type)):
@@ -86,7 +96,10 @@ def prepare_arrow(array: Any) -> Column:
         return Vectors.of_lengths(_floats(array.flatten()), lengths)
     if isinstance(kind, pa.FixedShapeTensorType):
         return prepare_arrow(array.storage)
-    return prepare(array.to_pylist())
+    try:
+        return prepare(array.to_pylist())
+    except (pa.ArrowException, ValueError, OverflowError):  # Python has no such value
+        return [kind] * len(array)
 
 
 class Text:

@@ -57,6 +57,8 @@ def _shortcut(column: Column, reader: CellReader) -> Floats | None:
         values = column.values
         if column.type == kind:
             return values
+        if kind == "number" and column.type == "boolean" and reader.column.words:
+            return values
         flags = kind == "boolean" and column.type == "number" and not reader.marked_numbers
         return np.abs(values) if flags and np.isin(values, (0, 1)).all() else None
     if not is_text(column) or len(reader.markers) > len(reader.marked_numbers):

@@ -31,6 +31,18 @@ _FORMS = [
         rf"{_WEEKDAY}{_MONTH}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
     )
 ]
+# A month or a quarter stands for its first day. Other years than these would more often be codes.
+_RECENT_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_PERIODS = [
+    re.compile(form, re.ASCII)
+    for form in (
+        rf"{_RECENT_YEAR}[-/m](?P<month>\d\d)",
+        rf"(?P<month>\d\d)/{_RECENT_YEAR}",
+        rf"{_MONTH}[- ]{_RECENT_YEAR}",
+        rf"{_RECENT_YEAR}[- ]?q(?P<quarter>[1-4])",
+        rf"q(?P<quarter>[1-4])[- ]{_RECENT_YEAR}",
+    )
+]
 _ISO_START = re.compile(r"\d{4}-\d\d-\d\d[T ]\d|\d{8}T\d{4}", re.ASCII)
 
 
@@ -59,17 +71,25 @@ def parse_date(text: str, year_first: bool = False) -> Date | None:
                 if (instant := _instant(*day, parts)) is not None
             }
             return Date(readings, parts["separator"] if "first" in parts else "") if readings else None
+    for form in _PERIODS:
+        if found := form.fullmatch(lowered):
+            parts = found.groupdict()
+            month = 3 * int(parts["quarter"]) - 2 if "quarter" in parts else _month(parts["month"])
+            return Date({"": seconds_of(date(int(parts["year"]), month, 1))}) if 1 <= month <= 12 else None
     try:
         return Date({"": seconds_of(datetime.fromisoformat(text))}) if _ISO_START.match(text) else None
     except ValueError:
         return None
 
 
+def _month(text: str) -> int:
+    return int(text) if text.isdigit() else _MONTHS.get(text, 0)
+
+
 def _calendar_days(parts: dict[str, Any], year_first: bool) -> dict[str, tuple[str, int, int]]:
     year = parts["year"]
     if "first" not in parts:
-        month = parts["month"]
-        return {"": (year, int(month) if month.isdigit() else _MONTHS.get(month, 0), int(parts["day"]))}
+        return {"": (year, _month(parts["month"]), int(parts["day"]))}
     first, middle = parts["first"], parts["middle"]
     if parts["separator"] == "." and len(year) == 2 and len(first + middle) < 4:
         return {}  # 1.2.10 is a version number

@@ -16,11 +16,17 @@ from ...core.blocks import Floats
 from ...core.labels import number_label
 from ...core.table import Input
 from .dates import date_label, parse_date, seconds_of
+from .durations import SECONDS, parse_duration
 from .numbers import PLAIN, parse_number
 
 NAN = math.nan
+# What a spreadsheet shows for a formula that failed, in its common languages.
+FORMULA_ERRORS = frozenset(
+    {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
+    | {"#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!", "#valore!", "#valor!", "#¡valor!", "#¡div/0!"}
+)
 # Missing among numbers, booleans, dates and vectors, in any case. Among strings they are values.
-MARKERS = frozenset(
+MARKERS = FORMULA_ERRORS | frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "(null)", "\\n", "?", "."}
     | {"-", "--", "–", "—", "#n/a", "#na", "#nv", "#n/d", "#n/b"}
 )
@@ -38,6 +44,7 @@ NUMBER_TYPES = frozenset({float, int, type(None)})
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.00?")
 _LONG_RUN = re.compile(r"([^\w\s]{256})")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _NO_VALUES = np.empty(0)
 
 
@@ -49,8 +56,8 @@ class BadCell(Exception):
         self.option = option  # the option that would settle it, if the cell is only ambiguous
 
 
-def clean(text: str) -> str:
-    """Trimmed, with accents composed and no-break spaces made plain."""
+def clean(text: str, escape: bool = False) -> str:
+    """Trimmed, with accents composed and no-break spaces made plain. `escape` keeps lone surrogates apart."""
     text = text.strip()
     if text.isascii():
         return text
@@ -58,7 +65,8 @@ def clean(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:  # half of a surrogate pair, which nothing downstream could store
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+        text = text.encode(errors="backslashreplace").decode() if escape else _SURROGATE.sub("\ufffd", text)
     # NFC is quadratic in a run of combining marks, so long runs are split.
     return "".join([unicodedata.normalize("NFC", part) for part in _LONG_RUN.split(text)])
 
@@ -75,6 +83,8 @@ def native(value: Any) -> Any:
     """A cell of any library as None, bool, int, float, str, date or list. Other objects stay as they are."""
     if isinstance(value, np.datetime64):
         return value.astype("datetime64[us]").item()
+    if isinstance(value, np.timedelta64):
+        return None if np.isnat(value) else float(value.astype("m8[us]") / np.timedelta64(1, "s"))
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, Decimal):
@@ -83,13 +93,17 @@ def native(value: Any) -> Any:
         return None if value != value else value  # NaN, and pandas' NaT
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, time) or type(value).__name__ == "UUID":
+    if isinstance(value, time) or type(value).__name__ in ("UUID", "Interval"):
         return str(value)
+    if type(value).__name__ == "Period":
+        return value.start_time
     if isinstance(value, bytes):
         try:
             return value.decode()
         except UnicodeDecodeError:
             return value
+    if type(value).__name__ == "MonthDayNano":  # a tuple, but no vector
+        return value
     return list(value) if isinstance(value, tuple) else None if type(value).__name__ == "NAType" else value
 
 
@@ -157,7 +171,7 @@ class CellReader:
         if isinstance(value, str):
             number = self._written_number(value)
             return NAN if number in self.marked_numbers else number
-        if isinstance(value, bool) or not isinstance(value, int | float):
+        if not isinstance(value, int | float) or (isinstance(value, bool) and not self.column.words):
             raise BadCell("is not a number")
         try:
             return float(value)
@@ -169,7 +183,7 @@ class CellReader:
             return float(text)
         number = parse_number(text)
         if number is None:
-            raise BadCell("is not a number")
+            return self._spelled_otherwise(text)
         if number.unit and self.column.unit not in (None, number.unit):
             raise BadCell(f"is in {number.unit}, but the column is in {self.column.unit}")
         readings = {".": [number.point], ",": [number.comma], None: [number.point, number.comma]}
@@ -180,6 +194,15 @@ class CellReader:
             low, high = map(number_label, sorted(values))
             raise BadCell(f"may be {low} or {high}. Set `decimal` to '.' or ','", "decimal")
         return values.pop()
+
+    def _spelled_otherwise(self, text: str) -> float:
+        if self.column.unit == SECONDS:
+            if (seconds := parse_duration(text)) is None:
+                raise BadCell("is not a number of seconds, or a duration such as PT1M30S or 02:00:00")
+            return seconds
+        if self.column.words and text.lower() in BOOLEANS:
+            return BOOLEANS[text.lower()]
+        raise BadCell("is not a number")
 
     def boolean(self, value: Any) -> float:
         value = self._settle(value)
@@ -218,16 +241,17 @@ class CellReader:
             raise BadCell(f"is not a date in the column's `date_order`, {order}")
         return parsed.readings[order]
 
-    def text(self, value: Any) -> str | None:
+    def text(self, value: Any, escape: bool = False) -> str | None:
         if type(value) is not str:
-            value = _label(native(value))
-        value = clean(value)
+            value = native(value)
+            value = self.column.words[value] if self.column.words and type(value) is bool else _label(value)
+        value = clean(value, escape)
         return None if value in self._marked_labels else value
 
     def category(self, value: Any) -> str | None:
         if type(value) is str and value.isascii() and value.isidentifier() and not self.markers:
             return value  # most categories are such words, which nothing below would change
-        text = self.text(value)
+        text = self.text(value, escape=True)
         # pandas writes the integer 1 as 1.0 once its column has a gap.
         if text is not None and text[-1] == "0" and (whole := _WHOLE.fullmatch(text)):
             return None if whole[1] in self._marked_labels else whole[1]
@@ -260,4 +284,4 @@ def _label(value: Any) -> str:
         return number_label(value)
     if isinstance(value, date):
         return date_label(seconds_of(value))
-    raise BadCell("is not a single value")
+    raise BadCell(f"is of the type {type(value).__name__}, which cannot be used")

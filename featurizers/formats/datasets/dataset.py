@@ -9,31 +9,36 @@ Nothing changes once it is written, and a reading appears by one rename, so proc
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...core.blocks import Block
 from ...core.limits import DEFAULT_LIMITS, Limits
 from ...core.notices import Notice
 from ...core.table import Input
 from ...errors import UnsupportedFormat
+from ..cells.arrays import matches
 from ..cells.dates import date_label
 from ..cells.numbers import EXACT_INTEGERS
 from ..cells.raw import Typed
 from ..detection.inference import refusal
 from ..options import DEFAULT_OPTIONS, ReadOptions
 from ..sources import Context, Source, open_source
-from ..sources.base import Batch, Tabular, match_names
+from ..sources.base import BATCH_ROWS, Batch, Tabular, match_names
 from ..sources.columnar import parquet_files
 from .readings import Progress, write_reading
 from .stored import SCALARS, TableFile, to_arrow
 
 FORMAT = 1
+# The types that a carried column may get, each with what follows a whole number.
+_SPELLINGS = ((pa.int64(), ""), (pa.float64(), ""), (pa.float64(), ".0"), (pa.bool_(), ""))
 
 
 def store_dataset(
@@ -85,8 +90,13 @@ def open_dataset(
     context = table.context._replace(options=merged)
     reading = folder / "readings" / _key(merged)
     if not reading.exists():
-        write_reading(open_source(folder / "source", context), reading)
+        write_reading(open_source(folder / "source", _in_same_encoding(context, table)), reading)
     return StoredTable(folder, reading.name, context)
+
+
+def _in_same_encoding(context: Context, table: "StoredTable") -> Context:
+    """An upload keeps the code page that it was first read in, whatever a later guess would be."""
+    return context._replace(trained={"encoding": table.read_as.get("encoding")})
 
 
 def _reads_alike(table: "StoredTable", options: ReadOptions) -> bool:
@@ -138,6 +148,9 @@ class StoredTable:
         """Whether a column holds only integers."""
         return bool(self._description["profile"][self._positions[name]].get("whole"))
 
+    def _is_plain(self, name: str) -> bool:
+        return self.inputs[self._positions[name]].type in ("number", "boolean")
+
     def document(self) -> dict[str, Any]:
         """The number of rows, a profile of each column, how the file was read, and the warnings."""
         columns = [
@@ -156,17 +169,41 @@ class StoredTable:
         """These rows for a version to transform: as typed here if it reads them alike, else from the upload."""
         context = self.context._replace(options=options.over(self.context.options))
         names = match_names([*(column.name for column in inputs), *carry], self._positions)
-        alike = not options.given() and not any(name in self.doubts for name in names)
+        alike = not (options.given() or carry or any(name in self.doubts for name in names))
         if alike and all(
             name is None or _covers(self.inputs[self._positions[name]], column)
             for name, column in zip(names, inputs, strict=False)
         ):
             return _TypedRows(self, context._replace(inputs=inputs))
         # Opened as an upload, so that the rows are those that the dataset counts.
-        source = open_source(self.folder / "source", context)
+        source = open_source(self.folder / "source", _in_same_encoding(context, self))
+        carried = zip(carry, names[len(inputs) :], strict=True)
+        typed = {asked: name for asked, name in carried if name and self._is_plain(name)}
+        if typed and self.read_as.get("format") == "csv" and set(typed.values()) <= set(source.names):
+            source.carried_types = _unchanging_types(source, typed)
         source.rows, source.warnings = source.rows if options.given() else self.rows, []
         source.context = context._replace(inputs=inputs, trained=self.read_as, as_uploaded=True)
         return source
+
+
+def _unchanging_types(source: Source, names: Mapping[str, str]) -> dict[str, Any]:
+    """For each column of strings, a type from which every cell can be spelled again as it stands, if one does."""
+    fitting = {asked: list(_SPELLINGS) for asked in names}
+    for _, columns in source.batches(list(names.values()), BATCH_ROWS):
+        for asked, cells in zip(names, columns, strict=True):
+            fitting[asked] = [each for each in fitting[asked] if _spells_alike(cells, *each)]
+        if not any(fitting.values()):
+            break
+    return {asked: spellings[0][0] for asked, spellings in fitting.items() if spellings}
+
+
+def _spells_alike(cells: Any, kind: Any, whole: str) -> bool:
+    try:
+        again = cells.cast(kind).cast(pa.string())
+    except pa.ArrowInvalid:
+        return False
+    again = pc.replace_substring_regex(again, r"^(-?\d+)$", rf"\1{whole}") if whole else again
+    return bool(again.equals(cells)) and not matches(cells, "nan|inf").any()
 
 
 def _covers(stored: Input, wanted: Input) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...core.blocks import Floats, Vectors
+from ...core.labels import number_label
 from ..cells import dates, numbers
 from ..cells.arrays import Text, matches
+from ..cells.durations import SECONDS, is_surely_duration, parse_duration
 from ..cells.raw import Column, Typed, is_sparse
 from ..cells.values import BOOLEANS, MARKERS, clean, native, parse_vector
 
 MOST_LEVELS = 10_000
 MOST_WORDS = 11
+FEW_LEVELS = 20
+DURATION = f"unit {SECONDS}"
 _FEW_VALUES = 64
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # Matches every string that may be more than a word, so that only those need a closer look.
 _CANDIDATE = (
-    rf"^[^A-Za-z]|^$|^(?:{numbers.CURRENCY})"
+    rf"^[^A-Za-z]|^$|^(?:{numbers.CURRENCY})|^P[0-9T]|^[Qq][1-4]"
     r"|^(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-zA-Z.,]*[- ].*[0-9]"
     rf"|^(?i:inf|infinity|{'|'.join(re.escape(word) for word in [*BOOLEANS, *MARKERS] if word[:1].isalpha())})"
     r"[^A-Za-z0-9]*$"
@@ -39,6 +43,8 @@ class Evidence:
     - `code`: digits with a leading zero; `long`: an integer that float64 would round
     - `fraction`: a number that is not written as an integer
     - `bare`, `unit $`, `unit %`, ...: a number without or with a sign of its unit
+    - `unit s`: a duration
+    - `float32`: numbers that came with that precision
     """
 
     def __init__(self, markers: tuple[str, ...] = (), year_first: bool = False) -> None:
@@ -51,6 +57,9 @@ class Evidence:
         self.separators: set[str] = set()
         self.lengths: set[int] = set()
         self.sparse = False
+        self.infinite = 0
+        self.strange: str | None = None  # what the cells of the kind `object` are
+        self.clocks = 0  # words such as 02:00:00, which may be durations
         self.words: set[str] = set()
         self.levels: dict[str, None] = {}
         self.spaces = self.characters = self.bytes = 0
@@ -60,7 +69,7 @@ class Evidence:
             try:
                 column = Text(pa.array(column, pa.large_string()))
             except UnicodeEncodeError:
-                column = [cell and clean(cell) for cell in column]
+                column = [cell and clean(cell, escape=True) for cell in column]
         if isinstance(column, Typed):
             self._add_typed(column)
         elif isinstance(column, Vectors):
@@ -78,10 +87,12 @@ class Evidence:
         self.rows += rows
 
     def _add_typed(self, column: Typed) -> None:
-        filled = _filled(column.values)
+        filled = self._filled(column.values)
         self.counts[column.type] += filled
         if filled and column.type == "number":
             self._note("bare", 0)
+            if column.origin:
+                self._note(DURATION if column.origin == "duration" else column.origin, 0)
             head = column.values[:1000]
             if (np.floor(head) < head).any():
                 self._note("fraction", 0)
@@ -92,13 +103,13 @@ class Evidence:
         elif column.with_comma is not None:
             self._add_plain_numbers(column, column.with_comma, ",", "comma")
         elif column.instants is not None:
-            self.counts["datetime"] += _filled(column.instants)
+            self.counts["datetime"] += self._filled(column.instants)
         else:
             self._add_distinct(column)
 
     def _add_plain_numbers(self, column: Text, values: Floats, decimal: str, trait: str) -> None:
         """Count a column of plain numbers at once, and look at the few cells that tell more."""
-        filled = _filled(values)
+        filled = self._filled(values)
         self.counts["number"] += filled
         if not filled:
             return
@@ -154,6 +165,8 @@ class Evidence:
 
     def _add_cell(self, cell: Any, count: int, row: int) -> None:
         if type(cell) is not str:
+            if isinstance(cell, timedelta | np.timedelta64):
+                self._note(DURATION, row)
             cell = native(cell)
         if isinstance(cell, str):
             self._add_string(clean(cell), count, row)
@@ -162,6 +175,9 @@ class Evidence:
         elif isinstance(cell, int | float):
             self.counts["number"] += count
             self._note("bare", row)
+            self.infinite += count * (abs(cell) == np.inf)
+            if len(self.levels) <= FEW_LEVELS and abs(cell) < numbers.EXACT_INTEGERS:
+                self.levels[number_label(float(cell))] = None
             if isinstance(cell, int) and abs(cell) > numbers.EXACT_INTEGERS:
                 self._note("long", row)
             elif cell % 1:
@@ -173,6 +189,9 @@ class Evidence:
             self.lengths.add(len(cell))
         elif cell is not None:
             self.counts["object"] += count
+            self.strange = (
+                f"values of the type {cell if isinstance(cell, pa.DataType) else type(cell).__name__}"
+            )
 
     def _add_string(self, text: str, count: int, row: int) -> None:
         if not text or text in self.markers:
@@ -189,6 +208,7 @@ class Evidence:
         if text.lower() in BOOLEANS:
             return "boolean"
         if self._note_number(text, row):
+            self.infinite += count * text.lower().endswith(("inf", "infinity"))
             return "number"
         if parsed := dates.parse_date(text, self.year_first):
             if parsed.separator:
@@ -198,6 +218,11 @@ class Evidence:
         if (vector := parse_vector(text)) is not None:
             self.lengths.add(len(vector))
             return "vector"
+        if parse_duration(text) is not None:
+            if is_surely_duration(text):
+                self._note(DURATION, row)
+                return "number"
+            self.clocks += count
         if len(self.words) < MOST_WORDS:
             self.words.add(text)
         return "word"
@@ -224,9 +249,12 @@ class Evidence:
     def _note(self, trait: str, row: int) -> None:
         self.first.setdefault(trait, self.rows + row)
 
-
-def _filled(values: Floats) -> int:
-    return len(values) - int(np.count_nonzero(np.isnan(values)))
+    def _filled(self, values: Floats) -> int:
+        """How many values are not missing. Infinite ones are counted on the way."""
+        finite = int(np.count_nonzero(np.isfinite(values)))
+        infinite = int(np.count_nonzero(np.isinf(values))) if finite < len(values) else 0
+        self.infinite += infinite
+        return finite + infinite
 
 
 def _has_digit(text: str | None) -> bool:

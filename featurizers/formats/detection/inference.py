@@ -1,20 +1,31 @@
 """Chooses how each column of a training table is read, and says where that is in doubt."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ...core.blocks import Block
 from ...core.notices import LISTED_ROWS, Notice, notice
 from ...core.table import ColumnType, Input
 from ...errors import Fault, InvalidData, InvalidSpec, nearest_hint
+from ..cells.arrays import whole_array
 from ..cells.columns import Invalid, read_column
-from ..cells.raw import Column
+from ..cells.durations import SECONDS
+from ..cells.raw import Column, prepare
 from ..cells.values import MARKERS, CellReader
 from ..options import ReadOptions
-from ..sources.base import Source
-from .evidence import MOST_WORDS, Evidence
+from ..sources.base import BATCH_ROWS, Source, repeated_name
+from .evidence import DURATION, FEW_LEVELS, MOST_WORDS, Evidence
 
 _TYPED: tuple[ColumnType, ...] = ("number", "datetime", "vector", "boolean")
+_RANGE = re.compile(
+    r"\d+ ?(?:[-–]|to) ?\d+|\d+ ?(?:\+|(?:or|and) \w+)|(?:[<>≤≥]=?|over|under|above|below|\w+ than|up to) ?\d+",
+    re.IGNORECASE,
+)
+_USABLE = "Turn it into numbers, strings, booleans, dates or lists of numbers."
+_SEASON = re.compile(r"\d{4}[-/]\d\d")
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
@@ -74,6 +85,20 @@ class Survey:
         )
         return None if doubtful else "."
 
+    @cached_property
+    def _orders(self) -> dict[str, tuple[str, ...]]:
+        """The levels of each ordered category, spelled as its cells will be."""
+        names, orders = list(self.source.ordered), {}
+        for _, raws in islice(self.source.batches(names, BATCH_ROWS), 1):
+            for name, raw in zip(names, raws, strict=True):
+                if hasattr(array := whole_array(raw), "dictionary"):
+                    cells = CellReader(
+                        Input(name=name, type="category"), markers=self.options.markers_for(name)
+                    )
+                    levels = read_column(prepare(array.dictionary), cells)[0][0].to_list()
+                    orders[name] = tuple(dict.fromkeys(filter(None, levels)))
+        return orders
+
     def readings(self) -> list[Reading]:
         types = self.types()
         decimals = self.decimals(types)
@@ -84,6 +109,8 @@ class Survey:
             how: dict[str, Any] = {"missing_markers": self.options.markers_for(name)}
             if kind == "number" and (units := _units(evidence)):
                 how["unit"] = units[0]
+            elif kind == "category" and name in self.source.ordered:
+                how["order"] = self._orders.get(name)
             elif kind == "datetime" and evidence.separators:
                 order = self.options.date_order or own_order(evidence)
                 if order := order or (min(orders) if len(orders) == 1 else None):
@@ -110,7 +137,8 @@ def own_order(evidence: Evidence) -> str | None:
 
 
 def _units(evidence: Evidence) -> list[str]:
-    return [trait.removeprefix("unit ") for trait in evidence.first if trait.startswith("unit ")]
+    units = [trait.removeprefix("unit ") for trait in evidence.first if trait.startswith("unit ")]
+    return units or [SECONDS] * (evidence.clocks > evidence.counts["number"])
 
 
 def _words(evidence: Evidence) -> tuple[str, str] | None:
@@ -128,8 +156,12 @@ def _type_of(evidence: Evidence) -> ColumnType:
         "code" in evidence.first or ("long" in evidence.first and "fraction" not in evidence.first)
     ):
         return _string_type(evidence)
+    if kind == "number" and DURATION in evidence.first:
+        fitting, strays = fitting + evidence.clocks, strays - evidence.clocks
     if not strays:
         return kind
+    if _are_brackets(evidence) if kind == "number" else kind == "datetime" and _are_seasons(evidence):
+        return "category"
     # A few stray cells must not turn measurements into categories: the type stays, and is in doubt.
     if fitting and kind != "boolean":
         words = len(evidence.words)
@@ -140,6 +172,22 @@ def _type_of(evidence: Evidence) -> ColumnType:
         ):
             return kind
     return _string_type(evidence)
+
+
+def _are_brackets(evidence: Evidence) -> bool:
+    """Whether a few whole numbers and some words are answers to choose from: 0, 1, 2-10 and Over 100."""
+    levels, counts = len(evidence.levels), evidence.counts
+    if levels > FEW_LEVELS or "fraction" in evidence.first or levels == len(evidence.words):
+        return False
+    common = (
+        9 * counts["word"] > counts["number"] and len(evidence.words) > 1 and counts.total() >= 3 * levels
+    )
+    return common or any(map(_RANGE.fullmatch, evidence.words))
+
+
+def _are_seasons(evidence: Evidence) -> bool:
+    """2011-12 reads as a month, but not beside 2012-13."""
+    return any(map(_SEASON.fullmatch, evidence.words)) and all(map(_SEASON.fullmatch, evidence.levels))
 
 
 def _string_type(evidence: Evidence) -> ColumnType:
@@ -160,7 +208,7 @@ class Conversion:
         self.readings = survey.readings()
         self.inputs = [reading.input for reading in self.readings]
         self.rows = 0
-        self.doubts: dict[str, Notice] = {}
+        self.doubts = {name: repeated_name(name) for name in sorted(survey.source.repeated)}
         self._readers = [CellReader(*reading) for reading in self.readings]
 
     def read(self, columns: Iterable[Column], rows: int) -> list[Block]:
@@ -197,6 +245,12 @@ class Conversion:
                     "Write them alike, or set `types` to number to read each as it is written."
                 )
                 self.doubts.setdefault(column.name, notice("ambiguous_value", detail, column.name))
+            if doubt and doubt["code"] == "invalid_value" and (held := _unusable(evidence, doubt)):
+                detail = f"Column {column.name!r} holds {held}, which cannot be used. {_USABLE}"
+                doubt.update({"code": "unsupported_type", "detail": detail})
+            if evidence.infinite and column.type == "number":
+                detail = f"Column {column.name!r} has infinite values. A fit treats them as missing."
+                warnings.append(notice("non_finite", detail, column.name, evidence.infinite))
             if column.type == "category":
                 warnings += _category_warnings(column.name, evidence, column.name in options.types)
         read_as = dict(source.read_as)
@@ -216,6 +270,13 @@ class Conversion:
             return min(decimals) if len(decimals) == 1 else None
         pairs = zip(self.readings, self.survey.evidence, strict=True)
         return "." if any(how.decimal and "point?" in each.first for how, each in pairs) else None
+
+
+def _unusable(evidence: Evidence, doubt: Notice) -> str | None:
+    """What a column holds, if no cell of it could be read because of its type."""
+    if doubt["count"] < evidence.counts.total():
+        return None
+    return evidence.strange or ("lists of other things than numbers" if evidence.counts["vector"] else None)
 
 
 def no_rows() -> InvalidData:

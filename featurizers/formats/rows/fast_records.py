@@ -15,8 +15,8 @@ from ...core.limits import MIB, Limits
 from ...core.table import Frame, Input
 from ..cells.columns import distinct_cells
 from ..cells.values import NUMBER_TYPES, BadCell, CellReader
-from ..sources import json_chunks
 from ..sources.base import Pick, picker, transposed
+from ..sources.text import json_chunks
 
 # Beyond this a struct's search for each shuffled key is slower than the general reader.
 _MAX_INPUTS = 200

@@ -117,7 +117,10 @@ class OpenRows:
             if Absent in set(map(type, raws)):
                 raws = [self._present(raw, at, names[at], report) for at, raw in enumerate(raws)]
             frame = self._frame(raws[: len(reader.names)], rows, report, locale)
-            yield frame, carrier.arrays(raws[len(reader.names) :]) if carrier else {}
+            carried = carrier.arrays(raws[len(reader.names) :]) if carrier else {}
+            for name, kind in source.carried_types.items():
+                carried[name] = carried[name].cast(kind)
+            yield frame, carried
             offset += rows
         for warning in source.warnings:
             report.note(warning)

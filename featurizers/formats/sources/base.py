@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ...core.limits import Limits
-from ...core.notices import Notice
+from ...core.notices import Notice, notice
 from ...core.table import Input
 from ...errors import Fault, InvalidData
 from ..cells.raw import Raw
@@ -81,6 +81,9 @@ class Source(ABC):
     has_locale = False  # whether its numbers may have a decimal comma
     shows_commas = False  # whether a number in its first rows has a comma
     categorical: Collection[str] = ()  # columns that the source itself calls categories
+    ordered: Collection[str] = ()  # those of them whose dictionary runs from the lowest level to the highest
+    repeated: Collection[str] = ()  # names that more than one column has
+    carried_types: Mapping[str, Any] = {}  # Arrow types that spell a carried column's cells unchanged
     plain_numbers: Collection[str] = ()  # a hint: these may be parsed straight to floats where they are plain
 
     def __init__(self, context: Context, read_as: dict[str, Any]) -> None:
@@ -118,7 +121,7 @@ class Tabular(Source):
         """`header` has None for a column that is not part of the table."""
         super().__init__(context, read_as)
         context.limits.check("max_columns", len(header), "The number of columns")
-        self._positions = name_positions(header, context)
+        self._positions, self.repeated = name_positions(header, context)
 
     @property
     def names(self) -> list[str]:
@@ -130,6 +133,8 @@ class Tabular(Source):
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         found = match_names(names, self._positions)
+        if self.repeated and self.context.inputs is not None:
+            refuse_repeated(name for name in found if name in self.repeated)
         positions = list(dict.fromkeys(self._positions[name] for name in found if name is not None))
         for rows, columns in self.read_columns(positions, size):
             by_position = dict(zip(positions, columns, strict=True))
@@ -164,16 +169,27 @@ def transposed(rows: Iterable[Sequence[Any]], width: int) -> list[list[Any]]:
     return columns
 
 
-def name_positions(header: Sequence[Any], context: Context) -> dict[str, int]:
-    names = {position: clean(str(name)) for position, name in enumerate(header) if name is not None}
-    positions = {name: position for position, name in names.items()}
-    if len(positions) < len(names):
-        name = Counter(names.values()).most_common(1)[0][0]
-        detail = f"The column name {name[:100]!r} is used more than once. Give each column its own name."
-        raise InvalidData(detail, code="duplicate_column", errors=[Fault(detail=detail, column=name[:100])])
+def name_positions(header: Sequence[Any], context: Context) -> tuple[dict[str, int], set[str]]:
+    """Each name's first position, and the names that repeat."""
+    positions: dict[str, int] = {}
+    repeated = set()
+    for position, spelled in enumerate(header):
+        if spelled is not None and positions.setdefault(name := clean(str(spelled)), position) != position:
+            repeated.add(name)
     if not positions and context.inputs is None:
         raise InvalidData("The table has no named columns.", code="no_columns")
-    return positions
+    return positions, repeated
+
+
+def repeated_name(name: str) -> Notice:
+    detail = f"The column name {name[:100]!r} is used more than once. Give each column its own name."
+    return notice("duplicate_column", detail, name)
+
+
+def refuse_repeated(names: Iterable[str]) -> None:
+    for name in names:
+        detail = repeated_name(name)["detail"]
+        raise InvalidData(detail, code="duplicate_column", errors=[Fault(detail=detail, column=name[:100])])
 
 
 def match_names(wanted: Sequence[str], sent: Collection[str]) -> list[str | None]:

@@ -1,9 +1,11 @@
 """Parquet and Arrow. Both can unpack to far more than their size, so sizes are checked before decoding."""
 
+import re
 import struct
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,14 +16,23 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...core.limits import MIB
-from ...errors import FeaturizerError, InvalidData
+from ...core.notices import notice
+from ...errors import FeaturizerError, InvalidData, UnsupportedFormat
 from ..cells.arrays import is_list, is_string
+from ..cells.pandas_types import without_pandas_types
 from .base import Absent, Batch, Context, Source, Tabular
 from .content import Content, unreadable
-from .memory import arrow_header
+from .memory import arrow_header, ordered_columns
 
 _BATCH_BYTES = 32 * MIB
 _FRAME_MAGICS = (0xFD2FB528, 0x184D2204)  # zstd and LZ4
+_PARQUET_NAME = re.compile(r"\.(?:parquet|parq|pq)$", re.IGNORECASE)
+# What each keeps beside its Parquet files, and how to get its rows.
+_TABLE_FORMATS = {
+    "Delta": ("_delta_log", "deltalake.DeltaTable(path).to_pyarrow_table()"),
+    "Hudi": (".hoodie", "pyarrow.Table.from_batches(hudi.HudiTable(path).read_snapshot())"),
+    "Iceberg": ("metadata/*.metadata.json*", "pyiceberg's table.scan().to_arrow()"),
+}
 
 
 class _Columnar(Tabular):
@@ -32,6 +43,7 @@ class _Columnar(Tabular):
         with self._open() as file:
             self._schema = self._read_schema(file)
             header, self.categorical = arrow_header(self._schema)
+        self.ordered = ordered_columns(self._schema)
         super().__init__(context, {"format": self.format}, header)
 
     @abstractmethod
@@ -55,7 +67,7 @@ class _Columnar(Tabular):
                 raise unreadable(detail) from None
 
     def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
-        decoded = 0
+        decoded, notes = 0, [self._schema.field(position).metadata for position in positions]
         with self._open() as file:
             for rows, columns in self._read_batches(file, positions, size):
                 self.context.check_bytes(decoded + rows * 8)
@@ -68,6 +80,7 @@ class _Columnar(Tabular):
                 decoded += total
                 self.context.check_bytes(decoded)
                 self.context.limits.check("max_row_bytes", int(np.max(sizes, initial=0)), "A row")
+                columns = list(map(without_pandas_types, columns, notes))
                 step = max(1, rows * _BATCH_BYTES // total) if total > 2 * _BATCH_BYTES else max(rows, 1)
                 for start in range(0, rows, step):
                     yield Batch(min(step, rows - start), [column[start : start + step] for column in columns])
@@ -104,7 +117,10 @@ class ParquetSource(_Columnar):
         names = [field.name for field in fields]
         # As dictionaries, repeats of a long string take no room until their size has been checked.
         strings = [each.name for each in fields if is_string(each.type) or pa.types.is_binary(each.type)]
-        parquet = pq.ParquetFile(file, read_dictionary=strings, buffer_size=MIB, pre_buffer=False)
+        # In nanoseconds, Spark's INT96 timestamps would wrap round outside the years 1677 to 2262.
+        parquet = pq.ParquetFile(
+            file, read_dictionary=strings, buffer_size=MIB, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
         sizes = list(self._group_sizes(parquet, set(names)))
         self.context.check_bytes(sum(decoded for _, decoded in sizes))
         for group, (rows, decoded) in enumerate(sizes):
@@ -113,7 +129,10 @@ class ParquetSource(_Columnar):
             step = max(1, min(size, 1 << 20, _BATCH_BYTES // row_bytes))
             for batch in parquet.iter_batches(step, [group], names, use_threads=False):
                 self.position.share = group / len(sizes)
-                yield Batch(batch.num_rows, [batch.column(name) for name in names])
+                yield Batch(
+                    batch.num_rows,
+                    [batch.column(batch.schema.get_all_field_indices(name)[0]) for name in names],
+                )
 
     @staticmethod
     def _group_sizes(parquet: Any, names: set[str]) -> Iterator[tuple[int, int]]:
@@ -190,7 +209,11 @@ class ParquetFolder(Source):
         self._folder, self._paths = folder, parquet_files(folder)
         first = ParquetSource(self._paths[0], context)
         self._names = list(dict.fromkeys([*first.names, *self._partition(self._paths[0])]))
-        self.categorical = first.categorical
+        self.categorical, self.ordered, self.repeated = first.categorical, first.ordered, first.repeated
+        context.check_bytes(sum(path.stat().st_size for path in self._paths), "The folder")
+        if others := sorted(set(_visible_files(folder)) - set(self._paths)):
+            detail = f"Files that are not Parquet, such as {others[0].name!r}, were left out."
+            self.warnings.append(notice("files_skipped", detail, count=len(others)))
 
     @property
     def names(self) -> list[str]:
@@ -216,13 +239,34 @@ class ParquetFolder(Source):
 
 
 def parquet_files(folder: Path) -> list[Path]:
-    paths = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix in (".parquet", ".pq", ".parq")
-        and path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-    )
+    """Whatever their names, as pyarrow takes them. One that is named so counts even if it is damaged."""
+    _refuse_table_format(folder)
+    paths = [path for path in _visible_files(folder) if _PARQUET_NAME.search(path.name) or _is_parquet(path)]
     if not paths:
-        raise unreadable(f"The folder {folder.name!r} holds no .parquet files.")
-    return paths
+        raise unreadable(f"The folder {folder.name!r} holds no Parquet files.")
+    return sorted(paths)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts):
+            yield path
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _refuse_table_format(folder: Path) -> None:
+    """Such a table's files still hold its deleted and replaced rows, and so do those of one partition."""
+    root = folder.resolve()
+    while "=" in root.name:
+        root = root.parent
+    for name, (sign, how) in _TABLE_FORMATS.items():
+        beside = root.parent.glob(sign) if (name, root.name) == ("Iceberg", "data") else ()
+        if any(chain(root.glob(sign), beside, folder.rglob(sign))):
+            raise UnsupportedFormat(
+                f"The folder {folder.name!r} belongs to a table in the {name} format, whose files also hold "
+                f"deleted rows. Pass the table's current rows, as from {how}, or export them to Parquet."
+            )

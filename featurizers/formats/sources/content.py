@@ -6,7 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 from ...core.limits import MIB
@@ -15,17 +15,12 @@ from ...errors import Fault, UnreadableInput
 from .base import Context, Position
 
 GZIP = b"\x1f\x8b"
-_BOMS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# What Western European text holds beyond ASCII. Other code pages soon leave this set when read as cp1252.
-_WESTERN = re.compile(r"[\x00-\x7fÀ-ÿŒœ€£¥§©®°±²³µ·«»¿¡ªº½¼¾´\xa0‘’“”„–—…•™]*")
-_NON_ASCII_RUNS = re.compile(rb"[\x80-\xff]+")
-_OTHER_ENCODINGS = ["cp1251", "cp932", "gb18030", "cp949", "cp950", "cp1253", "cp1255", "cp1256", "cp874"]
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # these show themselves, so they are no guess
+_GUESSED = ("utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+_GUESSED_ASIAN = ("cp874", "cp932", "cp949", "gb18030", "big5hkscs")
+_NOT_ASCII = re.compile(rb"[\0\x80-\xff]")
+_CHARSET = re.compile(r"charset=\"?([\w-]+)")
+_SAMPLE_BYTES = 1 << 14
 
 
 def unreadable(detail: str, line: int | None = None, code: str | None = None) -> UnreadableInput:
@@ -78,27 +73,20 @@ class TextContent:
     def __init__(self, content: Content) -> None:
         self.content, self.context = content, content.context
         self.warnings: list[Notice] = []
-        self._known = _declared_encoding(content.head(1024), self.context.options.encoding)
-        self.encoding = self._known or "utf-8"
+        self.encoding, self._settled = "utf-8", False
+        if self.context.options.encoding:
+            self._settle(content.head(_SAMPLE_BYTES))
 
     def chunks(self, size: int) -> Iterator[bytes]:
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        done, only_ascii = 0, True
+        decoder, done = None, 0
         try:
             for chunk in chain(self.content.chunks(size), [b""]):
-                if self.encoding != "utf-8" or not (chunk.isascii() and decoder.getstate()[0] == b""):
-                    try:
-                        text = decoder.decode(chunk, final=not chunk)
-                    except UnicodeDecodeError as error:
-                        # ASCII reads the same in every code page, so a late byte needs no fresh start.
-                        pending = bytes(error.object)
-                        if self._known or not only_ascii or not pending[: error.start].isascii():
-                            raise
-                        self._known = self.encoding = self._legacy_encoding(pending, error.start)
-                        decoder = codecs.getincrementaldecoder(self.encoding)()
-                        text = decoder.decode(pending, final=not chunk)
-                    only_ascii = only_ascii and text.isascii()
-                    chunk = text.encode()
+                # ASCII reads the same in every code page, so the question waits for the first other byte.
+                if decoder or self.encoding != "utf-8" or not chunk.isascii() or (not done and 0 in chunk):
+                    if not self._settled:
+                        self._settle(self._sample())
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                    chunk = decoder.decode(chunk, final=not chunk).encode()
                 if (position := chunk.find(0)) >= 0:
                     line = self.line_at(done) + _line_breaks(chunk[:position])
                     raise unreadable(
@@ -112,6 +100,14 @@ class TextContent:
             line = self.line_at(done) + (before.count(b"\n") if isinstance(before, bytes) else 0)
             detail = f"Line {line} is not valid {self.encoding}. Set `encoding`, or save the file as UTF-8."
             raise unreadable(detail, line, "bad_encoding") from None
+
+    def lines(self) -> Iterator[str]:
+        rest = b""
+        for chunk in self.chunks(MIB):
+            *lines, rest = (rest + chunk).splitlines(keepends=True)
+            self.context.limits.check("max_row_bytes", max(map(len, [rest, *lines])), "A line")
+            yield from map(bytes.decode, lines)
+        yield rest.decode()
 
     def head(self, size: int) -> tuple[bytes, bool]:
         """At least `size` bytes if there are so many, and whether that is all."""
@@ -134,45 +130,45 @@ class TextContent:
                 break
         return line
 
-    def _legacy_encoding(self, chunk: bytes, start: int) -> str:
-        """The code page of text that is not UTF-8: as declared, as at fit, or as it looks."""
-        sample = chunk[max(0, start - 1000) : start + 50_000]
-        charset = re.search(r"charset=\"?([\w-]+)", self.context.content_type or "")
-        for named in (charset and charset[1], self.context.trained.get("encoding")):
-            try:
-                if named and not codecs.lookup(named).name.startswith("utf"):
-                    sample[:-4].decode(named)
-                    return str(named)
-            except (LookupError, UnicodeError):
-                continue
-        runs = _NON_ASCII_RUNS.findall(sample)
-        encoding = "cp1252"
-        as_western = sample.decode(encoding, "replace")
-        # Other scripts come in runs of such bytes, or use bytes that cp1252 leaves undefined.
-        if "\ufffd" in as_western or sum(map(len, runs)) > max(8, 2.5 * len(runs)):
-            from charset_normalizer import from_bytes
+    def _sample(self) -> bytes:
+        """The bytes around the first that is not ASCII."""
+        for chunk, following in pairwise(chain(self.content.chunks(MIB), [b""])):
+            if (0 in chunk or not chunk.isascii()) and (found := _NOT_ASCII.search(chunk)):
+                start = max(found.start() - 1000, 0)
+                return chunk[start:] + following
+        return b""
 
-            best = from_bytes(sample.rpartition(b"\n")[0] or sample, cp_isolation=_OTHER_ENCODINGS).best()
-            encoding = best.encoding if best else encoding
-        elif _WESTERN.fullmatch(as_western):
-            return encoding
-        detail = f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, set `encoding`."
-        self.warnings.append(notice("encoding_guessed", detail))
-        return encoding
+    def _settle(self, sample: bytes) -> None:
+        import chardet
+
+        candidates = (*_UNICODE, *_GUESSED, *_GUESSED_ASIAN)
+        found = chardet.detect(
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=candidates, compat_names=False
+        )
+        self.encoding, self._settled = _codec(found["encoding"]) or "utf-8", True
+        if given := self.context.options.encoding:
+            if self.encoding not in _UNICODE[1:]:  # a byte-order mark wins
+                self.encoding = codecs.lookup(given).name
+        elif self.encoding not in _UNICODE:
+            charset = _CHARSET.search(self.context.content_type or "")
+            told = (_codec(charset and charset[1]), _codec(self.context.trained.get("encoding")))
+            if not self.encoding.startswith("utf"):
+                self.encoding = next((each for each in told if each and each[:3] != "utf"), self.encoding)
+            if self.encoding != told[0]:
+                detail = f"The file is not UTF-8, and was read as {self.encoding}."
+                self.warnings.append(
+                    notice("encoding_guessed", f"{detail} If letters look wrong, set `encoding`.")
+                )
+
+
+def _codec(name: str | None) -> str | None:
+    """Python's name for a text encoding, if it is one that holds more than ASCII."""
+    try:
+        b"\0\0\0\0".decode(name or "", "replace")
+        return None if (known := codecs.lookup(name or "").name) == "ascii" else known
+    except (LookupError, ValueError):
+        return None
 
 
 def _line_breaks(chunk: bytes) -> int:
     return chunk.count(b"\n") + chunk.count(b"\r") - chunk.count(b"\r\n")
-
-
-def _declared_encoding(head: bytes, given: str | None) -> str | None:
-    for bom, encoding in _BOMS.items():
-        if head.startswith(bom):
-            return encoding
-    if given is not None:
-        return codecs.lookup(given).name
-    # UTF-16 without a byte-order mark: delimiters and digits leave a zero in every other byte.
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 10:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None

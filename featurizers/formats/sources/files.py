@@ -8,7 +8,7 @@ from ...core.limits import MIB
 from ...errors import UnsupportedFormat
 from .base import Context, Source
 from .content import GZIP, Content, TextContent, unreadable
-from .json_rows import open_json, open_json_body
+from .text.json_rows import open_json, open_json_body
 
 _ARROW_STREAM = b"\xff\xff\xff\xff"
 _ZIP = b"PK\x03\x04"
@@ -31,6 +31,12 @@ _UNSUPPORTED = {
 }
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _SURELY_JSON = re.compile(rb'(?:(?://|/\*|```)[^\n]*\n)?\s*(?:\{\s*["}]|\[\s*[\[{"\]])')
+_ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+# Comments and rows that are only a label may come before the first label with index:value pairs.
+_LIBSVM = re.compile(
+    rb"(?:\s*+(?:#[^\r\n]*+|[-+]?[\d.]++[ \t]*+(?=[\r\n])))*+\s*+[-+]?[\d.][-+\d.eE]*+(?:,\d++)*+"
+    rb"(?:[ \t]++(?:qid|\d++):[-+]?[\d.][-+\d.eE]*+)++(?:[ \t]*+(?:[#\r\n]|\Z)|[ \t]++\d*+:?[-+]?\Z)"
+)
 _BRACKETED_NAME = re.compile(rb"\s*\[[A-Za-z][^\]\n,]*\]")
 
 
@@ -82,6 +88,14 @@ def _open_text(text: TextContent) -> Source:
         raise unreadable("The input is empty. Send a table with a header.", code="empty_input")
     if _MARKUP.match(head):
         raise unsupported("HTML or XML")
+    if _ARFF.match(text.head(MIB)[0] if head.lstrip().startswith(b"%") else head):
+        from .text.arff import Arff
+
+        return Arff(text)
+    if _LIBSVM.match(head) and not text.context.options.delimiter:
+        from .text.libsvm import Libsvm
+
+        return Libsvm(text)
     says_table = "csv" in declared or "tab-separated" in declared or text.context.options.delimiter
     bracketed = head.lstrip().startswith((b"{", b"[")) and not _BRACKETED_NAME.match(head)
     one_line = b"\n" not in head.strip() and b"\r" not in head.strip() and complete
@@ -89,7 +103,7 @@ def _open_text(text: TextContent) -> Source:
         return open_json(text)
     if one_line and any(binary in declared for binary in ("parquet", "arrow", "spreadsheetml")):
         raise unreadable(f"The input is not the {declared.partition(';')[0][:80]} that its type says.")
-    from .delimited import Delimited
+    from .text.delimited import Delimited
 
     return Delimited(text)
 

@@ -45,10 +45,10 @@ def open_object(data: Any, context: Context) -> Source:
     if library == "pandas" and hasattr(data, "columns"):
         source = Columns(context, read_as, list(data.columns), len(data), lambda at: _raw(data.iloc[:, at]))
         if context.inputs is None:
-            source.categorical = _categorical(data.dtypes.items())
+            source.categorical, source.ordered = _categorical(data.dtypes.items())
         return source
     if library == "polars" and hasattr(data, "columns"):
-        return _open_arrow((data.collect() if hasattr(data, "collect") else data).to_arrow(), context)
+        return _open_polars(data.collect() if hasattr(data, "collect") else data, context)
     if is_sparse(data):
         return _open_matrix(_raw(data), context)
     if library != "pandas" and hasattr(data, "__arrow_c_stream__") and not hasattr(data, "type"):
@@ -99,12 +99,26 @@ def open_mapping(data: Mapping[Any, Any], context: Context, read_as: dict[str, A
         if length != lengths[0]:
             raise InvalidData(f"Column {shown(name)} has {length} rows, but the first has {lengths[0]}.")
     source = Columns(context, read_as, list(data), max(lengths, default=0), columns.__getitem__)
-    source.categorical = _categorical((name, getattr(column, "dtype", "")) for name, column in data.items())
+    source.categorical, source.ordered = _categorical(
+        (name, getattr(column, "dtype", getattr(column, "type", ""))) for name, column in data.items()
+    )
     return source
 
 
-def _categorical(dtypes: Iterable[tuple[Any, Any]]) -> list[str]:
-    return [clean(str(name)) for name, dtype in dtypes if str(dtype) == "category"]
+def _open_polars(frame: Any, context: Context) -> Source:
+    source = Columns(context, {"format": "memory"}, frame.columns, len(frame), lambda at: _raw(frame[:, at]))
+    source.categorical, source.ordered = _categorical(frame.schema.items())
+    return source
+
+
+def _categorical(dtypes: Iterable[tuple[Any, Any]]) -> tuple[list[str], list[str]]:
+    """The columns that pandas, polars or Arrow calls categories, and those of them that have an order."""
+    ordered = {
+        clean(str(name)): getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum"
+        for name, dtype in dtypes
+        if type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum", "DictionaryType")
+    }
+    return list(ordered), [name for name in ordered if ordered[name]]
 
 
 def _is_column(value: Any) -> bool:
@@ -148,7 +162,7 @@ def _raw(column: Any) -> Raw:
         return np.asarray(column) if isinstance(column, np.matrix) else column
     library = _library(column)
     if library == "polars":
-        return column.to_arrow()
+        return column.to_list() if str(column.dtype) in ("Object", "Int128", "UInt128") else column.to_arrow()
     if library != "pandas":
         return list(column) if isinstance(column, range) else column
     kind = getattr(column, "dtype", None)
@@ -156,24 +170,39 @@ def _raw(column: Any) -> Raw:
         return np.asarray(column)
     import pyarrow as pa
 
+    from ..cells.pandas_types import without_pandas_types
+
     try:
-        return column.tolist() if isinstance(kind, np.dtype) else pa.array(column)
-    except pa.ArrowException:  # categories of mixed types
+        return column.tolist() if isinstance(kind, np.dtype) else without_pandas_types(pa.array(column))
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):  # categories of mixed types
         return column.tolist()
 
 
 def arrow_header(schema: Any) -> tuple[list[str | None], list[str]]:
     """The names of an Arrow schema's columns, and those that are categories."""
-    import pyarrow as pa
-
     header = [None if name.startswith(INDEX_PREFIX) else name for name in schema.names]
-    return header, [clean(field.name) for field in schema if pa.types.is_dictionary(field.type)]
+    try:  # Parquet keeps only dictionaries of strings. pandas notes its other categories beside the data.
+        columns = schema.pandas_metadata["columns"]
+        noted = {each["field_name"] for each in columns if each["pandas_type"] == "categorical"}
+    except (LookupError, TypeError, ValueError, RecursionError):
+        noted = set()
+    declared = _categorical(zip(schema.names, schema.types, strict=True))[0]
+    return header, [*declared, *(clean(name) for name in schema.names if name in noted)]
+
+
+def ordered_columns(schema: Any) -> list[str]:
+    return _categorical(zip(schema.names, schema.types, strict=True))[1]
 
 
 def _open_arrow(table: Any, context: Context) -> Source:
+    from ..cells.pandas_types import without_pandas_types
+
+    def column(position: int) -> Raw:
+        return without_pandas_types(table.column(position), table.field(position).metadata)
+
     header, categorical = arrow_header(table.schema)
-    source = Columns(context, {"format": "memory"}, header, table.num_rows, table.column)
-    source.categorical = categorical
+    source = Columns(context, {"format": "memory"}, header, table.num_rows, column)
+    source.categorical, source.ordered = categorical, ordered_columns(table.schema)
     return source
 
 

@@ -6,7 +6,17 @@ from typing import Any
 
 from ...errors import Fault, InvalidData
 from ..cells.values import clean, shown
-from .base import Absent, Batch, Context, Source, match_names, name_positions, picker, transposed
+from .base import (
+    Absent,
+    Batch,
+    Context,
+    Source,
+    match_names,
+    name_positions,
+    picker,
+    refuse_repeated,
+    transposed,
+)
 
 
 class Records(Source):
@@ -35,7 +45,7 @@ class Records(Source):
             rows += len(chunk)
             self.context.limits.check("max_columns", len(keys), "The number of columns")
         names = list(dict.fromkeys(clean(str(key)) for key in keys))
-        return list(name_positions(names, self.context)) if rows else []
+        return list(name_positions(names, self.context)[0]) if rows else []
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         offset = 0
@@ -76,8 +86,9 @@ class Records(Source):
 
     def _match(self, names: Sequence[str], keys: tuple[Any, ...]) -> list[Any]:
         """The record's key for each name, or None."""
-        positions = name_positions(keys, self.context) if keys else {}
+        positions, repeated = name_positions(keys, self.context) if keys else ({}, set())
         found = names if self.context.inputs is None else match_names(names, positions)
+        refuse_repeated(name for name in found if name in repeated)
         return [keys[positions[name]] if name in positions else None for name in found]
 
 

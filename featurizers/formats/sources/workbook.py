@@ -15,17 +15,17 @@ from ...errors import FeaturizerError, InvalidData, InvalidSpec, nearest_hint
 from .base import Context, Source, transposed
 from .content import unreadable
 from .files import unsupported
-from .header import (
-    SAMPLE_ROWS,
-    Row,
-    dropped_rows,
-    find_header,
-    is_filled,
-    named_inputs,
-    total_row,
-    unnamed_values,
-)
 from .memory import Columns
+from .text.header import SAMPLE_ROWS, Row, find_header, is_filled, named_inputs, unnamed_values
+from .text.margins import (
+    dropped_rows,
+    failed_formulas,
+    first_note,
+    skip_units,
+    skipped_notes,
+    total_row,
+    units_row,
+)
 
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 _DECLARED_STRINGS = re.compile(rb"""uniqueCount=["'](\d{1,20})""")
@@ -49,12 +49,21 @@ def open_workbook(data: bytes, context: Context) -> Source:
             raise
         raise unreadable(f"The workbook is damaged ({str(error)[:200]}). Save it again as xlsx.") from None
     given = context.options.header_row
-    # Without a header, only all the rows tell how many columns there are.
-    sample = list(islice(_filled_rows(grid), None if given == 0 else SAMPLE_ROWS + (given or 0)))
+    sample = list(islice(_filled_rows(grid), SAMPLE_ROWS + (given or 0)))
     header = find_header(sample, context)
-    rows = grid[header.line :]
-    kept = [position for position, cells in enumerate(rows) if any(map(is_filled, cells))]
+    read_as = {"format": "xlsx", "sheet": name, "header_row": header.line}
+    if not header.line:
+        read_as["columns"] = len(header.names)
     warnings = header.warnings(sample, context)
+    if units := units_row(sample, header, context):
+        warnings.append(skip_units(units, header, read_as))
+    rows = grid[(units or header).line :]
+    last_rows = [Row(0, cells) for cells in rows[-SAMPLE_ROWS:]]
+    notes = last_rows[first_note(last_rows, sample[max(header.row, 0) :]) :]
+    if notes and any(_filled_rows(rows[: -len(notes)])):
+        warnings.append(skipped_notes(notes))
+        rows = rows[: -len(notes)]
+    kept = [position for position, cells in enumerate(rows) if any(map(is_filled, cells))]
     if kept and not context.keeps_every_row:
         last = kept[-1]
         if warning := total_row(rows[last], lambda position: [cells[position] for cells in rows[:last]]):
@@ -66,18 +75,13 @@ def open_workbook(data: bytes, context: Context) -> Source:
         rows = [rows[position] for position in kept]
     columns = transposed(rows, len(grid[0]))
     for position in range(header.start, len(header.names)):
-        for value in filter(is_filled, () if header.names[position] else columns[position]):
-            raise unnamed_values(position, value, header.line)
-    read_as = {"format": "xlsx", "sheet": name, "header_row": header.line}
+        for value in islice(filter(is_filled, () if header.names[position] else columns[position]), 1):
+            warnings.append(unnamed_values(position, value, header.line))
     source = Columns(context, read_as, header.names, len(rows), lambda at: list(map(_cell, columns[at])))
     source.has_locale = True
     source.warnings = warnings
     if valueless:
-        detail = (
-            "The workbook has formulas that failed (#DIV/0!) or were never calculated, and they read as missing. "
-            "Correct them, or save it from a spreadsheet program."
-        )
-        warnings.append(notice("formula_without_value", detail))
+        warnings.append(failed_formulas())
     if context.keeps_every_row and kept and kept[0]:
         source.warnings.append(dropped_rows(kept[0]))
     if others:

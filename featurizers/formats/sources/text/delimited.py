@@ -4,27 +4,44 @@ Text is cut into blocks of whole rows. pyarrow parses each block whose quotes an
 goes through `split_rows`, which is slower, and either mends it or names the line.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ...core.blocks import Bools, Ints
-from ...core.limits import MIB
-from ..cells.arrays import matches, whole_array
-from ..cells.numbers import parse_number
-from .base import Batch, Tabular
-from .content import TextContent, unreadable
-from .dialect import BadQuote, detect, split_rows
-from .header import dropped_rows, is_filled, total_row, unnamed_values
+from ....core.blocks import Bools, Ints
+from ....core.limits import MIB
+from ....core.notices import Notice
+from ...cells.arrays import matches, whole_array
+from ...cells.numbers import parse_number
+from ...cells.values import FORMULA_ERRORS
+from ..base import Batch, Tabular
+from ..content import TextContent, unreadable
+from .dialect import NOTES_BYTES, SPACES, BadQuote, detect, split_notes, split_rows
+from .header import filled_positions, is_filled, unnamed_values
+from .margins import dropped_rows, failed_formulas, skip_units, skipped_notes, total_row
+from .plain_text import unsplit
 
 _BLOCK_BYTES = 8 * MIB
 _WIDEST_BLOCK_BYTES = 32 * MIB
 _QUOTE = ord('"')
+_BARE_GAPS = ("NA", "NaN", "nan", "NULL", "null", "\\N")
+_ALIGNING = re.compile(rb"\t|(?<!\S) | (?!\S)")
+_FORMULA_ERROR = re.compile("|".join(re.escape(each.upper()) for each in sorted(FORMULA_ERRORS)).encode())
+
+
+class _Block(NamedTuple):
+    columns: list[Any]
+    blank: Bools  # the rows that hold nothing at all, not even a bare NA
+
+    @classmethod
+    def of(cls, columns: list[Any]) -> "_Block":
+        return cls(columns, _blank_rows(columns) if columns else np.zeros(0, dtype=bool))
 
 
 class Delimited(Tabular):
@@ -32,15 +49,21 @@ class Delimited(Tabular):
 
     def __init__(self, text: TextContent) -> None:
         self._text = text
-        self._delimiter, header, rows, self._start = detect(text)
-        self._header = header
-        read_as = {"format": "csv", "delimiter": self._delimiter, "header_row": header.line}
+        dialect = detect(text)
+        self._delimiter, header, rows, self._start = dialect[:4]
+        self._header, self._table = header, rows[max(header.row, 0) :]
+        self._gaps = _BARE_GAPS if dialect.quotes_strings else ()
+        read_as = {"format": "csv", "delimiter": self._delimiter[0], "header_row": header.line}
         super().__init__(text.context, {**read_as, "encoding": text.encoding}, header.names)
         self.warnings, self.position = text.warnings, text.content.position
-        self.warnings += header.warnings(rows, text.context)
+        self.warnings += header.warnings(rows, text.context) + [unsplit()] * dialect.has_spaced_cells
+        if dialect.units:
+            self.warnings.append(skip_units(dialect.units, header, self.read_as))
         cells = (cell for row in rows for cell in row.cells if "," in cell)
         self.shows_commas = any(parse_number(cell.strip()) for cell in cells)
         self._extent = 1 + max((at for at, name in enumerate(header.names) if name), default=0)
+        if not header.line:
+            self._extent = 1 + max(max(filled_positions(row)) for row in rows)
         self._widths = set(range(self._extent, len(header.names) + 1))
         self._width = len(header.names)
         # A spare empty cell on every row is a trailing delimiter. On only some, it may be a shifted row.
@@ -48,6 +71,23 @@ class Delimited(Tabular):
         if len(widths) == 1 and min(widths) >= self._extent:
             self._width = min(widths)
             self._widths.add(self._width)
+        if not header.line:
+            self.read_as["columns"] = len(header.names)
+            if self._extent < len(header.names) and self.context.inputs is None:
+                self._drop_empty_last_columns()
+
+    def _drop_empty_last_columns(self) -> None:
+        """Without names, only all the rows tell a trailing delimiter from a column that starts late."""
+        used = self._extent
+        for columns, _ in self._blocks():
+            filled = (at + 1 for at in range(used, len(columns)) if matches(columns[at], r"\S").any())
+            if (used := max(filled, default=used)) == len(self._positions):
+                return
+        self._positions = dict(list(self._positions.items())[:used])
+
+    def _warn(self, warning: Notice) -> None:
+        if all(each["code"] != warning["code"] for each in self.warnings):
+            self.warnings.append(warning)
 
     @property
     def _keeps_blanks(self) -> bool:
@@ -57,8 +97,7 @@ class Delimited(Tabular):
     def read_columns(self, positions: Sequence[int], size: int) -> Iterator[Batch]:
         at_transform = self.context.keeps_every_row
         started, waiting, dropped = False, 0, 0
-        for columns in self._blocks():
-            blank = _blank_rows(columns)
+        for columns, blank in self._blocks():
             wanted, rows = [columns[position] for position in positions], len(blank)
             kept = np.flatnonzero(~blank)
             if not self._keeps_blanks:
@@ -86,7 +125,7 @@ class Delimited(Tabular):
             elif dropped + waiting:
                 self.warnings.append(dropped_rows(dropped + waiting))
 
-    def _blocks(self) -> Iterator[list[Any]]:
+    def _blocks(self) -> Iterator[_Block]:
         """Every column of each block of rows."""
         size = min(max(_BLOCK_BYTES, 2048 * self._width), _WIDEST_BLOCK_BYTES)
         offset, skip, rest = self._start, self._start, b""
@@ -96,26 +135,39 @@ class Delimited(Tabular):
             data, skip = rest + chunk[skip:], max(0, skip - len(chunk))
             chunk = next(chunks, None)
             if chunk is None:
-                data = data.removesuffix(b"\x1a")  # how DOS programs end a file
-            columns, used = self._parse(data, offset, final=chunk is None)
+                data = self._without_notes(data.removesuffix(b"\x1a"))  # how DOS programs end a file
+            elif len(chunk) < min(NOTES_BYTES, size // 2):  # notes must lie within the last block
+                rest = data
+                continue
+            if b"#" in data and _FORMULA_ERROR.search(data):
+                self._warn(failed_formulas())
+            block, used = self._parse(data, offset, final=chunk is None)
             offset, rest = offset + used, data[used:]
             del data
             self._check_length(len(rest), offset)
-            if columns:
-                self._check_unnamed(columns)
+            if block.columns:
+                self._check_unnamed(block.columns)
                 yield (
-                    columns
+                    block
                     if chunk is not None or self.context.keeps_every_row
-                    else self._without_totals(columns)
+                    else self._without_totals(block)
                 )
 
-    def _without_totals(self, columns: list[Any]) -> list[Any]:
-        for last in np.flatnonzero(~_blank_rows(columns))[-1:].tolist():
+    def _without_notes(self, data: bytes) -> bytes:
+        end, notes = split_notes(data, self._delimiter, self._table)
+        if not (notes and data[:end].strip()):
+            return data
+        self._warn(skipped_notes(notes))
+        return data[:end]
+
+    def _without_totals(self, block: _Block) -> _Block:
+        columns, blank = block
+        for last in np.flatnonzero(~blank)[-1:].tolist():
             cells = [column[last].as_py() for column in columns]
             if warning := total_row(cells, lambda position: columns[position][:last].to_pylist()):  # noqa: B023
-                self.warnings += [warning] * (warning not in self.warnings)
-                return [column[:last] for column in columns]
-        return columns
+                self._warn(warning)
+                return _Block([column[:last] for column in columns], blank[:last])
+        return block
 
     def _check_length(self, length: int, offset: int) -> None:
         limits = self.context.limits
@@ -129,40 +181,38 @@ class Delimited(Tabular):
             column = columns[position]
             if (position >= len(names) or not names[position]) and column.null_count < len(column):
                 for row in np.flatnonzero(matches(column, r"\S"))[:1]:
-                    raise self._unnamed_error(position, column[row].as_py())
+                    if position >= len(names):
+                        raise self._ragged(self._text.line_at(self._start), self._width)
+                    self._warn(unnamed_values(position, column[row].as_py(), self._header.line))
 
-    def _unnamed_error(self, position: int, value: str) -> Exception:
-        if position < len(self._header.names):
-            return unnamed_values(position, value, self._header.line)
-        return self._ragged(self._text.line_at(self._start), self._width)
-
-    def _parse(self, data: bytes, offset: int, final: bool) -> tuple[list[Any], int]:
+    def _parse(self, data: bytes, offset: int, final: bool) -> tuple[_Block, int]:
         """The columns of the whole rows in `data`, and how many bytes those take."""
         quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == _QUOTE) if _QUOTE in data else None
-        if quotes is None or _regular(data, quotes, self._delimiter, final):
+        is_aligned = self._delimiter == SPACES and (quotes is not None or _ALIGNING.search(data))
+        if not is_aligned and (quotes is None or _regular(data, quotes, self._delimiter, final)):
             end = len(data) if final else _last_break(data, quotes)
             if end > self.context.limits.max_row_bytes:
                 self._check_length(*_longest_row(data, quotes, offset))
             if not end:
-                return [], 0
+                return _Block.of([]), 0
             try:
                 return self._parse_regular(pa.py_buffer(data)[:end], quotes is not None), end
             except pa.ArrowInvalid:
                 pass
         return self._parse_by_row(data if final else data[: _last_break(data, None)], offset, final)
 
-    def _parse_regular(self, block: Any, has_quotes: bool) -> list[Any]:
+    def _parse_regular(self, block: Any, has_quotes: bool) -> _Block:
         names = list(map(str, range(self._width)))
         types = dict.fromkeys(names, pa.string())
         parsing = csv.ParseOptions(
-            delimiter=self._delimiter, newlines_in_values=has_quotes, ignore_empty_lines=self._width > 1
+            delimiter=self._delimiter[0], newlines_in_values=has_quotes, ignore_empty_lines=self._width > 1
         )
 
-        def parse(types: dict[str, Any]) -> list[Any]:
+        def parse(types: dict[str, Any], gaps: Sequence[str] = self._gaps) -> list[Any]:
             converting = csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,
-                null_values=[""],
+                null_values=["", *gaps],
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             )
@@ -171,16 +221,21 @@ class Delimited(Tabular):
                 map(whole_array, csv.read_csv(pa.BufferReader(block), reading, parsing, converting).columns)
             )
 
+        parsed = None
         if floats := [names[self._positions[name]] for name in self.plain_numbers if name in self._positions]:
             try:
-                return parse(types | dict.fromkeys(floats, pa.float64()))
+                parsed = _Block.of(parse(types | dict.fromkeys(floats, pa.float64())))
             except pa.ArrowInvalid:
                 self.plain_numbers = ()
-        return parse(types)
+        parsed = parsed or _Block.of(parse(types))
+        if self._gaps and parsed.blank.any():
+            return parsed._replace(blank=_blank_rows(parse(types, ())))
+        return parsed
 
-    def _parse_by_row(self, data: bytes, offset: int, final: bool) -> tuple[list[Any], int]:
-        text, extent, end = data.decode(), self._extent, 0
+    def _parse_by_row(self, data: bytes, offset: int, final: bool) -> tuple[_Block, int]:
+        text, extent, end = data.decode(), len(self._header.names), 0
         rows: list[Sequence[str | None]] = []
+        with_gaps = []
         try:
             for line, cells, row_end, quoted in split_rows(
                 text, self._delimiter, self.context.limits.max_columns
@@ -193,20 +248,34 @@ class Delimited(Tabular):
                         rows.append([None] * extent)
                         self.context.check_bytes(8 * extent * len(rows))
                 elif len(cells) in self._widths and not any(map(is_filled, cells[extent:])):
-                    rows.append(cells[:extent])
+                    if self._gaps and any(gap in cells for gap in self._gaps):
+                        with_gaps.append(len(rows))
+                        cells = [
+                            None if cell in self._gaps and at not in quoted else cell
+                            for at, cell in enumerate(cells)
+                        ]
+                    rows.append(cells[:extent] + [None] * (extent - len(cells)))
                 else:
                     raise self._ragged(self._text.line_at(offset) + line - 1, len(cells))
         except BadQuote as fault:
             if final or not fault.unclosed:
                 raise fault.error(self._text.line_at(offset)) from None
-        return [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], len(text[:end].encode())
+        block = _Block.of([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)])
+        block.blank[with_gaps] = False
+        return block, len(text[:end].encode())
 
     def _ragged(self, line: int, found: int) -> Exception:
         advice = "Add the empty cells" if found < self._extent else "Quote cells that hold the delimiter"
+        if self._delimiter == SPACES:
+            advice = "Write NA for each empty cell, and quote cells that hold a space"
+        first = f"the header (line {self._header.line}) has" if self._header.line else "the first lines have"
         detail = (
-            f"Line {line} has {found} cell{'s' * (found != 1)}, but the header (line {self._header.line}) has "
-            f"{self._extent} when split at {self._delimiter!r}. {advice}, or set `delimiter` or `header_row`."
+            f"Line {line} has {found} cell{'s' * (found != 1)}, but {first} {self._extent} when split at "
+            f"{self._delimiter[0]!r}. {advice}, or set `delimiter` or `header_row`."
         )
+        widths = Counter(len(row.cells) for row in self._table)
+        if 3 * widths[self._extent] <= 2 * widths.total() and len(widths) > 2:
+            detail = f"The file is not a table, or its lines are split wrongly. {detail}"
         return unreadable(detail, line, "ragged_row")
 
 

@@ -2,19 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
-from ...core.limits import MIB
-from ..cells.numbers import parse_number
-from .base import Context
-from .content import TextContent, unreadable
-from .header import SAMPLE_ROWS, Header, Row, find_header, first_of_table, is_filled, named_inputs
+from ....core.limits import MIB
+from ...cells.numbers import parse_number
+from ...cells.values import BOOLEANS
+from ..base import Context
+from ..content import TextContent, unreadable
+from .header import SAMPLE_ROWS, Header, Row, find_header, first_of_table, is_filled, kind_of, named_inputs
+from .margins import first_note, units_row
+from .plain_text import is_surely_table, refuse_prose, table_between_spaces
 
+SPACES = "  "  # as a delimiter: any run of spaces and tabs
+NOTES_BYTES = 1 << 13
 _CANDIDATES = "\t;|,"  # a tie goes to the earlier: commas are common inside cells
 _SAMPLE_BYTES = 1 << 15
 _LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
+_BETWEEN_SPACES = re.compile(r'"((?:[^"\\]|""|\\.)*+)"(?![^ \t])|([^ \t]+)')
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
@@ -36,6 +43,18 @@ class Dialect(NamedTuple):
     header: Header
     rows: list[Row]  # the first that are not blank
     start: int  # the byte at which the data begins
+    units: Row | None
+    has_spaced_cells: bool  # one column, each of whose lines could be split alike at spaces
+
+    @property
+    def quotes_strings(self) -> bool:
+        """Whether every word stands in quotes, as R writes them. A bare NA is then no word."""
+        rows = self.rows[max(self.header.row, 0) :]
+        bare = {cell for row in rows for at, cell in enumerate(row.cells[:200]) if at not in row.quoted}
+        needless = (row.cells[at] for row in rows for at in row.quoted if self.delimiter not in row.cells[at])
+        return any(cell.isprintable() and '"' not in cell for cell in needless) and all(
+            kind_of(cell) != "word" or cell.lower() in BOOLEANS for cell in bare
+        )
 
 
 @cache
@@ -56,7 +75,9 @@ def split_rows(text: str, delimiter: str, most: int, position: int = 0, line: in
     while position < len(text):
         found = _LINE.match(text, position)
         assert found is not None
-        if '"' not in found[1]:
+        if delimiter == SPACES:
+            row, lines = _spaced_row(found[1], most, line, found.end()), 1
+        elif '"' not in found[1]:
             row, lines = Row(line, found[1].split(delimiter, most), found.end()), 1
         else:
             row = _quoted_row(text, delimiter, most, position, line)
@@ -65,12 +86,22 @@ def split_rows(text: str, delimiter: str, most: int, position: int = 0, line: in
         position, line = row.end, line + lines
 
 
+def _spaced_row(text: str, most: int, line: int, end: int) -> Row:
+    if '"' not in text and text.isascii():
+        return Row(line, text.split(None, most) or [""], end)
+    found = list(islice(_BETWEEN_SPACES.finditer(text), most + 1))
+    cells = [each[2] or re.sub(r'["\\]"', '"', each[1]) for each in found]
+    return Row(line, cells or [""], end, {at for at, each in enumerate(found) if not each[2]})
+
+
 def _quoted_row(text: str, delimiter: str, most: int, position: int, line: int) -> Row:
     quoted, bare = _cell_patterns(delimiter)
-    cells = []
+    cells: list[str] = []
+    in_quotes = set()
     while True:
         found = quoted.match(text, position)
         if found and found["closed"] and found["ends"] is not None:
+            in_quotes.add(len(cells))
             cells.append(found["text"].replace('""', '"'))
         else:
             # Tab-separated files are often written without quoting: "Hi," she said
@@ -82,8 +113,26 @@ def _quoted_row(text: str, delimiter: str, most: int, position: int, line: int) 
             cells.append(found[0])
         position = found.end()
         if text[position : position + 1] != delimiter or len(cells) > most:
-            return Row(line, cells, min(len(text), position + 1 + text.startswith("\r\n", position)), True)
+            return Row(
+                line, cells, min(len(text), position + 1 + text.startswith("\r\n", position)), in_quotes
+            )
         position += 1
+
+
+def split_notes(data: bytes, delimiter: str, table: Sequence[Row]) -> tuple[int, list[Row]]:
+    """Where the table ends in a file's last bytes, and the notes that follow it."""
+    start = max(len(data) - NOTES_BYTES, 0)
+    blank = re.compile(rb"(?:\n|\r(?!\n))[ \t%b]*+(?=[\r\n])" % re.escape(delimiter.encode()))
+    gaps = (each.start() + 1 for each in blank.finditer(data, start))
+    start = next((at for at in gaps if data.count(b'"', at) % 2 == 0), len(data))
+    text = data[start:].decode()
+    try:
+        rows = list(split_rows(text, delimiter, NOTES_BYTES, line=-NOTES_BYTES))
+    except BadQuote:
+        return len(data), []
+    if (first := first_note(rows, table)) == len(rows):
+        return len(data), []
+    return start + len(text[: rows[first - 1].end].encode()), rows[first:]
 
 
 class _Sample(NamedTuple):
@@ -135,7 +184,8 @@ def detect(content: TextContent) -> Dialect:
         announced = _SEP_LINE.match(text)
         position = announced.end() if announced else 0
         given = context.options.delimiter or (announced[1] if announced and announced[1].isascii() else None)
-        sample = _choose(_Head(text, position, context.limits.max_columns), given, context)
+        top = _Head(text, position, context.limits.max_columns)
+        sample = _choose(top, given, context)
         wanted = 4 if size < 4 * MIB else 1
         enough = len(sample.rows) >= wanted and sample.rows[-1].line >= header_row + (wanted > 1)
         if complete or enough or (sample.rows and size > context.limits.max_row_bytes):
@@ -146,17 +196,52 @@ def detect(content: TextContent) -> Dialect:
     if not sample.rows:
         raise sample.fault.error() if sample.fault else unreadable("The input has only empty cells.")
     context.limits.check("max_columns", max(len(row.cells) for row in sample.rows), "The number of columns")
-    header = find_header(sample.rows, context)
-    end = position if header.row < 0 else sample.rows[header.row].end
+    if complete and (bare := _without_notes(top, sample)):
+        sample = _choose(top := bare, given, context)
+    unasked = given is None and context.options.header_row is None and sample.delimiter != SPACES
+    if unasked and not any(named_inputs(row.cells, context) for row in sample.rows):
+        refuse_prose(text)
+    header = _with_row_names(find_header(sample.rows, context), sample, text)
+    units = units_row(sample.rows, header, context)
+    end = position if header.row < 0 else (units or sample.rows[header.row]).end
     start = len(text[:end].encode())
     context.limits.check("max_row_bytes", start, "The header")
-    return Dialect(sample.delimiter, _with_row_names(header, sample, text), sample.rows, start)
+    lone = unasked and context.inputs is None and len(header.names) == 1
+    widths = {len(row.cells) for row in top.sample(SPACES, SAMPLE_ROWS).rows} if lone else set()
+    words = len(sample.rows) > 1 and kind_of(sample.rows[-1].cells[0]) == "word"
+    spaced = words and len(widths) == 1 and min(widths) > 1
+    return Dialect(sample.delimiter, header, sample.rows, start, units, spaced)
+
+
+def _without_notes(head: _Head, sample: _Sample) -> _Head | None:
+    """In a short file, notes would weigh on the choice of the delimiter and the header."""
+    if len(sample.rows) >= SAMPLE_ROWS:
+        return None
+    data, table = head.text.encode(), sample.rows[first_of_table(sample.rows) :]
+    end, notes = split_notes(data, sample.delimiter, table)
+    shorter = head._replace(text=data[:end].decode())
+    return shorter if notes and len(shorter.sample(sample.delimiter, 2).rows) > 1 else None
+
+
+def _between_spaces(head: _Head, wanted: int) -> _Sample | None:
+    rows = table_between_spaces(head.sample(SPACES, wanted).rows)
+    return _Sample(SPACES, rows, None) if rows else None
+
+
+def _given_space(head: _Head, wanted: int) -> _Sample:
+    """Two spaces hold an empty cell between them, unless they only align the columns."""
+    single, runs = head.sample(" ", wanted), _between_spaces(head, wanted)
+    if runs is None or runs.rows == single.rows:
+        return single
+    widths = {len(row.cells) for row in runs.rows if len(row.cells) > 1}
+    is_regular = len(widths) == 1 and len(runs.rows[0].cells) > 1
+    return runs if is_regular or single.fit < runs.fit / 2 else single
 
 
 def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     wanted = SAMPLE_ROWS + (context.options.header_row or 0)
     if given is not None:
-        return head.sample(given, wanted)
+        return _given_space(head, wanted) if given == " " else head.sample(given, wanted)
     trained = context.trained.get("delimiter") or ""
     candidates = [each for each in dict.fromkeys(_CANDIDATES + trained) if each in head.text]
     if context.inputs and context.options.header_row is None:
@@ -167,7 +252,9 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
                 and len(first[0].cells) > 1
                 and named_inputs(first[0].cells, context) == len(context.inputs)
             ):
-                return head.sample(each, 4)
+                return _given_space(head, wanted) if each == " " else head.sample(each, 4)
+    if " " in head.text and (spaced := _between_spaces(head, wanted)) and _is_meant(spaced, head, context):
+        return spaced
     samples = [head.sample(each, wanted) for each in candidates]
     if context.options.header_row:
         line = context.options.header_row
@@ -189,11 +276,24 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     return best
 
 
+def _is_meant(spaced: _Sample, head: _Head, context: Context) -> bool:
+    """Whether the spaces stand between cells. At transform, the names of the inputs tell."""
+    if context.inputs and context.options.header_row != 0:
+        if any(named_inputs([" ".join(row.cells)], context) for row in spaced.rows):
+            return False
+        if any(named_inputs(row.cells, context) == len(context.inputs) for row in spaced.rows):
+            return not any(each in head.text for each in _CANDIDATES) or is_surely_table(
+                spaced.rows, head.text
+            )
+    return is_surely_table(spaced.rows, head.text)
+
+
 def _with_row_names(header: Header, sample: _Sample, text: str) -> Header:
     """R's write.table quotes a name for each row, and leaves that column out of the header."""
     rows = sample.rows[max(header.row, 0) :]
     if (
         len(rows) > 1
+        and sample.delimiter != SPACES
         and text.startswith('"')
         and all(len(row.cells) == len(header.names) + 1 for row in rows[1:])
         and all(text.startswith('"', row.end) for row in rows[:-1])

@@ -9,14 +9,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...core.limits import MIB, Limits
-from ...errors import InvalidData
-from ..cells.values import shown
-from .base import Context, DatasetReference, Source
-from .content import TextContent, unreadable
+from ....core.limits import MIB, Limits
+from ....errors import InvalidData
+from ...cells.values import shown
+from ..base import Context, DatasetReference, Source
+from ..content import TextContent, unreadable
+from ..memory import open_list, open_mapping, open_rows
+from ..records import Records
 from .json_chunks import loads_in_chunks
-from .memory import open_list, open_mapping, open_rows
-from .records import Records
+from .plain_text import not_a_table
 
 _WRAPPERS = ("rows", "dataframe_split", "dataframe_records", "instances", "inputs", "data", "records")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -73,7 +74,8 @@ def open_json(text: TextContent) -> Source:
         text.content.check_document()
         data = b"".join(text.chunks(4 * MIB))
         _check_document(data, context)
-        source = _open_document(_parse(data, context.inputs is None), len(data), context)
+        laid_out = b"\n" in data[:4096].strip()
+        source = _open_document(_parse(data, context.inputs is None), len(data), context, laid_out)
         source.read_as["encoding"] = text.encoding
     source.warnings, source.position = text.warnings, text.content.position
     return source
@@ -143,7 +145,8 @@ def _read_lines(text: TextContent) -> Iterator[list[Any]]:
         limits.check("max_row_bytes", len(rest), f"Line {number}")
 
 
-def _open_document(document: Any, size: int, context: Context) -> Source:
+def _open_document(document: Any, size: int, context: Context, laid_out: bool = False) -> Source:
+    """`laid_out` over several lines, a lone object is a file of settings and no line of JSON Lines."""
     read_as = {"format": "json"}
     inputs = {column.name for column in context.inputs or ()}
     if isinstance(document, dict):
@@ -174,6 +177,8 @@ def _open_document(document: Any, size: int, context: Context) -> Source:
         return _open_indexed(document, context, read_as)
     if all(isinstance(value, list) for value in values):
         return open_mapping(document, context, read_as)
+    if context.inputs is None and (laid_out or any(isinstance(value, dict) for value in values)):
+        raise not_a_table(f"It is one JSON object, with no list of rows. {_SHAPES}")
     _check_row_sizes([document], size, context.limits)
     return open_list([document], context, read_as)
 

@@ -1,41 +1,58 @@
 """Finds the header among the first rows of a text file or a sheet."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ...core.notices import Notice, notice
-from ...core.table import Input
-from ...errors import Fault, InvalidData
-from ..cells.dates import parse_date
-from ..cells.numbers import parse_number
-from ..cells.values import MARKERS, CellReader, clean, shown
-from .base import Context
+from ....core.notices import Notice, notice
+from ....core.table import Input
+from ....errors import Fault, InvalidData
+from ...cells.dates import parse_date
+from ...cells.numbers import parse_number
+from ...cells.values import MARKERS, CellReader, clean, shown
+from ..base import Context
 
 SAMPLE_ROWS = 60
 _MOST_TITLES = 40
 _CHECKED_COLUMNS = 200
-_TOTAL = re.compile(r"(?:(?:grand )?totals?|totale|totaal|summe|gesamt):?", re.IGNORECASE)
-_spell = CellReader(Input(name="", type="text")).text
+spell = CellReader(Input(name="", type="text")).text
 
 
 class Row(NamedTuple):
     line: int  # from 1
     cells: list[Any]
     end: int = 0  # where the next row starts, in a text file
-    quoted: bool = False
+    quoted: Collection[int] = ()  # the positions of the cells that stood in quotes
 
 
 class Header(NamedTuple):
     row: int  # among the rows that were looked at; -1 without a header
     line: int
     names: list[str | None]  # None where a column has no name
-    start: int  # unnamed columns before this one are an index; later ones must be empty
+    start: int  # unnamed columns before this one are an index; later ones should be empty
 
     def warnings(self, rows: Sequence[Row], context: Context) -> list[Notice]:
-        if self.row <= 0 or context.options.header_row is not None or context.inputs is not None:
+        if context.options.header_row is not None or context.inputs is not None:
+            return []
+        return self._title_warnings(rows) + self._recurrence_warnings(rows[self.row + 1 :])
+
+    def _recurrence_warnings(self, below: Sequence[Row]) -> list[Notice]:
+        """A file of words shows that it has no header only in that its first row's cells come again."""
+        named = [(at, name) for at, name in enumerate(self.names[:_CHECKED_COLUMNS]) if name]
+        again = [
+            name for at, name in named if any(name in map(spell, row.cells[at : at + 1]) for row in below)
+        ]
+        if not again or 2 * len(again) < len(named):
+            return []
+        detail = (
+            f"Line {self.line} was taken for the header, but {shown(again[0])} is also a value below it. "
+            f"Set `header_row` to 0 if the file has no header, or to {self.line} if these are the names."
+        )
+        return [notice("header_in_doubt", detail)]
+
+    def _title_warnings(self, rows: Sequence[Row]) -> list[Notice]:
+        if self.row <= 0:
             return []
         first = next((cell for cell in rows[0].cells if is_filled(cell)), "")
         detail = (
@@ -53,7 +70,7 @@ def named_inputs(cells: Sequence[Any], context: Context) -> int:
     """How many of a version's inputs a row names."""
     if not context.inputs:
         return 0
-    names = {(_spell(cell) or "").casefold() for cell in set(cells)}
+    names = {(spell(cell) or "").casefold() for cell in set(cells)}
     return sum(column.name.casefold() in names for column in context.inputs)
 
 
@@ -61,7 +78,7 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
     """`rows` are the first that are not blank."""
     given = context.options.header_row
     if given == 0:
-        return Header(-1, 0, [f"x{position}" for position in range(_extent(rows))], 0)
+        return numbered(max(len(row.cells) for row in rows))
     if given is not None:
         found = [index for index, row in enumerate(rows) if row.line == given]
         if not found:
@@ -78,6 +95,8 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
             return _header_at(rows, best)
     index = first_of_table(rows)
     if _is_data(rows[index], rows[index + 1 :]):
+        if context.trained.get("columns") == len(rows[0].cells):  # laid out as the training file was
+            return numbered(len(rows[0].cells))
         line = rows[index].line
         raise _no_header(
             f"Line {line} holds values, so the file seems to have no header. Add a line of column names, "
@@ -87,22 +106,22 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
     return _header_at(rows, index)
 
 
+def numbered(width: int) -> Header:
+    return Header(-1, 0, [f"x{position}" for position in range(width)], 0)
+
+
 def _no_header(detail: str, line: int) -> InvalidData:
     return InvalidData(detail, code="no_header", errors=[Fault(detail=detail, line=line)])
 
 
 def _header_at(rows: Sequence[Row], index: int) -> Header:
-    names = list(map(_spell, rows[index].cells))
+    names = list(map(spell, rows[index].cells))
     start = next((position for position, name in enumerate(names) if name), 0)
     return Header(index, rows[index].line, names, start)
 
 
-def _filled(row: Row) -> list[int]:
+def filled_positions(row: Row) -> list[int]:
     return [position for position, cell in enumerate(row.cells) if is_filled(cell)]
-
-
-def _extent(rows: Sequence[Row]) -> int:
-    return 1 + max((max(_filled(row), default=0) for row in rows), default=0)
 
 
 def first_of_table(rows: Sequence[Row]) -> int:
@@ -124,17 +143,17 @@ def first_of_table(rows: Sequence[Row]) -> int:
 
 def _names_values(row: Row, below: Row) -> bool:
     """Whether a row has only words, and the next has numbers or dates."""
-    kinds, following = ({_kind(cell) for cell in each.cells[:_CHECKED_COLUMNS]} for each in (row, below))
-    named = kinds <= {"word", ""} and len(_filled(row)) >= len(_filled(below))
+    kinds, following = ({kind_of(cell) for cell in each.cells[:_CHECKED_COLUMNS]} for each in (row, below))
+    named = kinds <= {"word", ""} and len(filled_positions(row)) >= len(filled_positions(below))
     return named and not following.isdisjoint({"number", "date"})
 
 
 def _after_titles(rows: Sequence[Row]) -> int:
     """The first row that is about as full as the table. Titles and notes are emptier, or stand apart."""
-    first = _filled(rows[0])
+    first = filled_positions(rows[0])
     if len(first) > 3 and len(first) >= max(len(row.cells) for row in rows):
         return 0
-    filled = [_filled(row) for row in rows[:SAMPLE_ROWS]]
+    filled = [filled_positions(row) for row in rows[:SAMPLE_ROWS]]
     width = max(map(len, filled))
     if width == 1:
         return _above_lone_column(rows)
@@ -155,7 +174,7 @@ def _after_titles(rows: Sequence[Row]) -> int:
 
 def _above_lone_column(rows: Sequence[Row]) -> int:
     """With one column, a title shows only as words that stand apart from a last word above numbers."""
-    kinds = (_kind(next(filter(is_filled, row.cells))) for row in rows)
+    kinds = (kind_of(next(filter(is_filled, row.cells))) for row in rows)
     index = next((index for index, kind in enumerate(kinds) if kind != "word"), 0) - 1
     if index > 0 and (
         rows[index].line > rows[index - 1].line + 1 or str(rows[index - 1].cells[0])[:1] == "#"
@@ -164,7 +183,7 @@ def _above_lone_column(rows: Sequence[Row]) -> int:
     return 0
 
 
-def _kind(cell: Any) -> str:
+def kind_of(cell: Any) -> str:
     if isinstance(cell, str):
         text = clean(cell)
         if text.lower() in MARKERS:
@@ -175,50 +194,28 @@ def _kind(cell: Any) -> str:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether each column of numbers or dates has one in this row too."""
-    kinds = [_kind(cell) for cell in row.cells[:_CHECKED_COLUMNS]]
-    values = [_spell(cell) or "" for cell, kind in zip(row.cells, kinds, strict=False) if kind == "number"]
+    kinds = [kind_of(cell) for cell in row.cells[:_CHECKED_COLUMNS]]
+    values = [spell(cell) or "" for cell, kind in zip(row.cells, kinds, strict=False) if kind == "number"]
     if not values and "date" not in kinds:
         return False
     for position, kind in enumerate(kinds):
-        column = {_kind(other.cells[position]) for other in below[:10] if position < len(other.cells)} - {""}
+        column = {kind_of(other.cells[position]) for other in below[:10] if position < len(other.cells)} - {
+            ""
+        }
         if kind and column and kind not in column:
             return False
     if values and all(value.isascii() and value.isdigit() and len(value) < 5 for value in values):
         numbers = list(map(int, values))
-        numbered = numbers == list(range(len(numbers))) and (len(numbers) > 1 or len(kinds) == 1)
+        counted = numbers == list(range(len(numbers))) and (len(numbers) > 1 or len(kinds) == 1)
         steps = {later - earlier for earlier, later in pairwise(numbers)}
         years = min(numbers) >= 1900 and max(numbers) <= 2100 and bool(steps) and steps <= {1, 5, 10, -1}
-        return not (numbered or years)
+        return not (counted or years)
     return True
 
 
-def unnamed_values(position: int, value: Any, line: int) -> InvalidData:
+def unnamed_values(position: int, value: Any, line: int) -> Notice:
     detail = (
-        f"Column {position + 1} has no name in the header (line {line}), but holds {shown(value)}. "
-        "Name it or remove it; or set `header_row` or `delimiter` if they were misread."
+        f"Column {position + 1} has no name in the header (line {line}), and was left out though it holds "
+        f"{shown(value)}. Name it to use it; or set `header_row` or `delimiter` if they were misread."
     )
-    return InvalidData(detail, code="unnamed_column", errors=[Fault(detail=detail, line=line)])
-
-
-def total_row(last: Sequence[Any], above: Callable[[int], Sequence[Any]]) -> Notice | None:
-    """A warning if the last row is a spreadsheet's totals, which would spoil every statistic.
-
-    `above` gives the other cells of a column.
-    """
-    position, label = next(((at, cell) for at, cell in enumerate(last) if is_filled(cell)), (0, None))
-    if not (isinstance(label, str) and _TOTAL.fullmatch(label.strip())):
-        return None
-    others = above(position)
-    if (
-        {_kind(cell) for cell in last[position + 1 :]} - {""} != {"number"}
-        or len(others) < 2
-        or label in others
-    ):
-        return None
-    detail = f"The last row, {label.strip()!r}, was left out as totals. If it is data, give it another label."
-    return notice("total_row_skipped", detail, count=1)
-
-
-def dropped_rows(count: int) -> Notice:
-    detail = "Rows of empty cells before the first or after the last row of data were left out."
-    return notice("empty_rows_skipped", detail, count=count)
+    return notice("unnamed_column", detail, count=1)

@@ -1,0 +1,1 @@
+"""The formats that are text: delimited files, JSON, ARFF and LIBSVM."""

@@ -10,6 +10,7 @@ from .core.limits import LIBRARY_LIMITS
 from .core.notices import Notice, Report, emit
 from .core.table import Table
 from .formats.datasets.opening import open_training_table, table_opener
+from .formats.options import DEFAULT_OPTIONS, ReadOptions
 from .formats.rows.reader import RowOptions
 from .spec import FitSpec
 from .versions.artifact import dump_version
@@ -72,17 +73,20 @@ class Featurizer:
         *,
         absent: Literal["error", "missing"] = "error",
         invalid: Literal["error", "missing"] = "error",
+        **reading: Any,
     ) -> Any:
         """The features of records, a data frame, an Arrow table or a file, one row for each row.
 
         Gives a float64 array with NaN for missing, or a CSR array where `sparse`. An absent column or an
-        unreadable cell is an error, or missing with a warning if you say so.
+        unreadable cell is an error, or missing with a warning if you say so. `reading` takes the reader's
+        options, such as `header_row`.
         """
         record = rows[0] if type(rows) is list and len(rows) == 1 else rows
         if type(record) is dict and (features := self._runtime.transform_record(record)) is not None:
             return features
         report = Report()
-        opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
+        read = ReadOptions.from_arguments(reading) if reading else DEFAULT_OPTIONS
+        opened = self._runtime.reader.open(rows, RowOptions(absent, invalid, (), read), LIBRARY_LIMITS)
         features = self._runtime.run(opened, report)
         emit(report.notices)
         return features
@@ -118,6 +122,7 @@ class Featurizer:
         *,
         absent: Literal["error", "missing"] = "error",
         invalid: Literal["error", "missing"] = "error",
+        **reading: Any,
     ) -> dict[str, Any]:
         """Compare rows, in any form that `transform` takes, with the training data's stored profile.
 
@@ -127,7 +132,8 @@ class Featurizer:
         """
         from .compare.drift import find_drift
 
-        opened = self._runtime.reader.open(rows, RowOptions(absent=absent, invalid=invalid), LIBRARY_LIMITS)
+        read = ReadOptions.from_arguments(reading) if reading else DEFAULT_OPTIONS
+        opened = self._runtime.reader.open(rows, RowOptions(absent, invalid, (), read), LIBRARY_LIMITS)
         return find_drift(self._version, opened)
 
     def diff(self, other: "Featurizer") -> dict[str, Any]:

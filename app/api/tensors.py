@@ -16,8 +16,8 @@ from featurizers.formats.cells.values import clean, shown
 from featurizers.formats.options import ReadOptions
 from featurizers.formats.sources import Context, Source, open_source
 from featurizers.formats.sources.base import match_names
-from featurizers.formats.sources.json_rows import check_depth
 from featurizers.formats.sources.memory import Columns
+from featurizers.formats.sources.text.json_rows import check_depth
 from featurizers.versions.runtime import Runtime
 
 ALL_FEATURES = "features"

@@ -13,6 +13,7 @@ from ..core.files import replacing
 from ..core.notices import Notice
 from ..core.table import Input
 from ..featurizer import Featurizer
+from ..formats.options import ReadOptions
 from .drivers import AsyncDriver, Driver
 from .errors import ServiceError
 from .flow import Call, Flow, Json, R, Warn, fetch, operation, route
@@ -49,7 +50,13 @@ class _Remote:
 
     @operation
     def transform(
-        self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error", batch_rows: int | None = None
+        self,
+        rows: Any,
+        *,
+        absent: Policy = "error",
+        invalid: Policy = "error",
+        batch_rows: int | None = None,
+        **reading: Any,
     ) -> Flow[Any]:
         """What `Featurizer.transform` gives, from the service. Tables go in batches; a file goes whole."""
         if batch_rows is not None and batch_rows < 1:
@@ -57,12 +64,15 @@ class _Remote:
         cells = sum(column.width for column in self._inputs) + (0 if self.sparse else self._width)
         most = min(_BATCH_CELLS // cells + 1, _MOST_SPARSE_ROWS if self.sparse else _BATCH_CELLS)
         bodies = self._bodies(rows, batch_rows or most)
+        options = ReadOptions.from_arguments(reading).as_strings() if reading else {}
         blocks: list[Block] = []
         warnings: dict[Any, Notice] = {}
         done = 0
         while (body := (yield from _quickly(_is_few(rows), next, bodies, None))) is not None:
             try:
-                block, notices = yield from self._transform_body(body, absent=absent, invalid=invalid)
+                block, notices = yield from self._transform_body(
+                    body, absent=absent, invalid=invalid, **options
+                )
             except ServiceError as error:
                 raise _renumbered(error, done) from None
             merge_warnings(warnings, notices, done)
@@ -107,10 +117,14 @@ class _Remote:
         return fetch(Call("GET", self._route("diff"), {"against": against}))
 
     @operation
-    def drift(self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error") -> Flow[Json]:
+    def drift(
+        self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error", **reading: Any
+    ) -> Flow[Json]:
         """Compare rows, all in one request, with the training profile."""
         body: Body = yield partial(next, self._bodies(rows, None))
-        params, headers = {"absent": absent, "invalid": invalid}, {"Content-Type": body.content_type}
+        params: Json = {"absent": absent, "invalid": invalid}
+        headers = {"Content-Type": body.content_type}
+        params |= ReadOptions.from_arguments(reading).as_strings()
         return (yield from fetch(Call("POST", self._route("drift"), params, headers, body.content)))
 
     @property

@@ -159,6 +159,8 @@ def _arrow_batches(source: Source, names: Sequence[str], size: int) -> Iterator[
             return pa.FixedSizeListArray.from_arrays(raw.ravel(), raw.shape[1])
         if type(raw) is np.ndarray and raw.dtype.kind in "mM" and "s" in np.datetime_data(raw.dtype)[0]:
             return pa.array(raw)  # as Python objects they would lose their nanoseconds
+        if name in source.ordered and hasattr(raw, "type"):
+            return raw  # its dictionary holds the order
         array = carriers[name].arrays([raw])[name]
         # A training table's categories stay categories, even if they are numbers.
         return array.dictionary_encode() if name in source.categorical else array
@@ -166,6 +168,11 @@ def _arrow_batches(source: Source, names: Sequence[str], size: int) -> Iterator[
     empty = True
     for _, raws in source.batches(names, size):
         empty = False
-        yield pa.table({name: array_of(name, raw) for name, raw in zip(names, raws, strict=True)})
+        arrays = {name: array_of(name, raw) for name, raw in zip(names, raws, strict=True)}
+        sent = [
+            *arrays,
+            *(name for name in arrays if name in source.repeated),
+        ]  # the service must see a repeat
+        yield pa.table([arrays[name] for name in sent], sent)
     if empty:
         yield pa.table({name: pa.nulls(0) for name in names})

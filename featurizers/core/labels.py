@@ -1,7 +1,8 @@
 """How numbers are written as category levels and class labels, and how those are ordered."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -37,6 +38,15 @@ def numbers_as_strings(column: Floats, boolean: tuple[str, str] | None = None) -
         else:
             column, codes = np.unique(column, return_inverse=True)
     return Strings([label_of(value, boolean) for value in column.tolist()], codes)
+
+
+def lost_zero_hint(unseen: Iterable[str], levels: Container[str | None]) -> str:
+    """A sentence for the first value that is a known code without its leading zeros, or nothing."""
+    for value in islice(filter(str.isdigit, dict.fromkeys(unseen)), 1000):
+        for code in map(value.zfill, range(len(value) + 1, len(value) + 16)):
+            if code in levels:
+                return f" {value} may be the code {code!r} with its leading zero lost. Send codes as strings."
+    return ""
 
 
 def sort_labels(labels: Iterable[str]) -> list[str]:

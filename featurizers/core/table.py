@@ -28,7 +28,8 @@ class Input(BaseModel):
     length: int | None = Field(default=None, ge=1, description="A vector's length, unless it varies.")
     sparse: bool = Field(default=False, description="A vector that came as a sparse matrix.")
     unit: str | None = Field(
-        default=None, description="The sign that numbers came with: a currency, or `%` (12% is 0.12)."
+        default=None,
+        description="The sign that numbers came with: a currency, `%` (12% is 0.12), or `s` for durations.",
     )
     words: tuple[str, str] | None = Field(
         default=None,
@@ -37,6 +38,9 @@ class Input(BaseModel):
     date_order: DateOrder | None = Field(default=None, description="How a date such as 01/02/2025 is read.")
     date_separators: str | None = Field(
         default=None, description="`date_order` holds for dates written with one of these characters."
+    )
+    order: tuple[str, ...] | None = Field(
+        default=None, description="A category's levels from lowest to highest, if the table declared them."
     )
 
     @property

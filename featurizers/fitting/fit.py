@@ -124,6 +124,8 @@ class Fitting:
         training_inputs = [table.inputs[at] for at in sorted(self.read_in_training - self.read)]
         used = {column.name for column in [*inputs, *training_inputs]} | {self.spec.target}
         about_used = [each for each in table.warnings if each["column"] is None or each["column"] in used]
+        said = {(each["code"], each["column"]) for each in self.warnings if each["code"] == "non_finite"}
+        about_used = [each for each in about_used if (each["code"], each["column"]) not in said]
         return Version(
             spec=self.spec,
             rows=table.rows,

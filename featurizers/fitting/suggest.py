@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MAX_CATEGORIES = 100
 MAX_TERMS = 50_000
+_NEVER_USABLE = ("duplicate_column", "unsupported_type")
 _SAMPLE = 20_000
 _MIN_ROWS_TO_JUDGE = 20  # in fewer rows, any column may happen to have no repeats
 _IDENTIFIER_NAME = re.compile(
@@ -30,6 +31,11 @@ def suggest_steps(
 ) -> list[Step]:
     """Steps for the table's columns at these positions. Those left out are reported as warnings."""
     inputs = table.inputs
+    left_out = {each["column"]: each for each in table.warnings if each["code"] in _NEVER_USABLE}
+    for at in positions:
+        if doubt := left_out.get(inputs[at].name):
+            data_of([at]).warn(doubt["code"], f"{doubt['detail']} It was left out.", doubt["column"])
+    positions = [at for at in positions if inputs[at].name not in left_out]
     usable: list[Input] = []
     for group in group_positions(
         [at if inputs[at].type == "vector" else inputs[at].form for at in positions]
@@ -42,6 +48,8 @@ def suggest_steps(
         matching = (each for each in inputs if each.type in types and form in (None, each.form))
         return [column.name for column in matching if column.name in chosen]
 
+    for column in usable:
+        table.check_usable(column.name)  # here, the refusal blames no step that the user never wrote
     dates = named("datetime")
     varying = named("vector", form="vectors")
     summaries = [f"{name}_summary" for name in varying]
@@ -62,7 +70,8 @@ def suggest_steps(
     if not steps:
         raise FitError(
             "No column can be made a feature: each is the target, ignored, empty or an identifier. "
-            "Give `steps` that name the columns to use.",
+            "Give `steps` that name the columns to use."
+            + "".join(f" {doubt['detail']}" for doubt in list(left_out.values())[:3]),
             code="no_features",
         )
     return steps

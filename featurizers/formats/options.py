@@ -16,7 +16,7 @@ from pydantic import (
 
 from ..core.labels import number_label
 from ..core.table import ColumnType, DateOrder
-from ..errors import Fault, InvalidSpec
+from ..errors import Fault, InvalidSpec, nearest_hint
 from .cells.values import clean
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
@@ -89,8 +89,19 @@ class ReadOptions(BaseModel):
         given: dict[str, Any] = {key: fields[key] for key in ReadOptions.model_fields if fields.get(key)}
         for key in given.keys() & {"types", "missing"}:
             given[key] = _split_field(key, given[key])
+        return ReadOptions.from_arguments(given)
+
+    @staticmethod
+    def from_arguments(arguments: Mapping[str, Any]) -> "ReadOptions":
+        """From the keyword arguments of a call in Python."""
+        for name in arguments.keys() - ReadOptions.model_fields.keys():
+            raise InvalidSpec(
+                f"The reader has no option {name!r}.{nearest_hint(name, ReadOptions.model_fields)}"
+            )
         try:
-            return ReadOptions(**given) if given else DEFAULT_OPTIONS  # which a transform knows at a glance
+            return (
+                ReadOptions(**arguments) if arguments else DEFAULT_OPTIONS
+            )  # a transform knows it at a glance
         except ValidationError as error:
             faults = [
                 Fault(
@@ -105,6 +116,13 @@ class ReadOptions(BaseModel):
         """The reader's options that are set, without the fields of a subclass."""
         values = {key: getattr(self, key) for key in ReadOptions.model_fields}
         return {key: value for key, value in values.items() if value not in (None, [], {})}
+
+    def as_strings(self) -> dict[str, str]:
+        """Undoes `from_strings`."""
+        return {
+            key: each if isinstance(each, str) else orjson.dumps(each).decode()
+            for key, each in self.given().items()
+        }
 
     def over(self, base: "ReadOptions") -> "ReadOptions":
         """These options, and those of `base` where these are silent. `types` merge by column."""

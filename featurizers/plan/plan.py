@@ -16,6 +16,7 @@ from ..program.primitives import Guard
 from ..program.python_backend import record_function
 from ..program.registers import Places, collect
 from ..training.stages import needed_for
+from .float32 import Float32Edges
 from .fusion import lower_fused
 from .operation import Operation
 
@@ -51,6 +52,8 @@ class Plan:
             loads, [collect(outputs, "sparse" if self.sparse else "dense", places)], guards
         )
         self._runner = Runner(self.program, fills=not self.sparse)
+        dense = [each.name for each in inputs if each.form == "dense" for _ in range(each.width)]
+        self._float32 = Float32Edges(self.program, dense)
 
     @cached_property
     def run_record(self) -> Callable[..., Block | None] | None:
@@ -59,6 +62,8 @@ class Plan:
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or a C-contiguous array, which is the zeros `out` if given."""
+        if self._float32.values:
+            self._float32.check(frame.dense, report)
         if frame.rows == 1 and out is None and (run_record := self.run_record):
             strings = [each.values[0 if each.codes is None else each.codes[0]] for each in frame.strings]
             if (features := run_record(*frame.dense.ravel().tolist(), *strings)) is not None:

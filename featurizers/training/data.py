@@ -79,6 +79,10 @@ class Data:
     def warn(self, code: str, detail: str, column: str | None = None, count: int = 0) -> None:
         self._session.warnings.append(notice(code, detail, column, count))
 
+    def declared_order(self, name: str) -> tuple[str, ...] | None:
+        """The levels of the table's column of that name, if it is an ordered category."""
+        return next((each.order for each in self._view.training.table.inputs if each.name == name), None)
+
     def select(self, positions: Sequence[int], form: Form | None = None) -> "Data":
         """Some of the features, perhaps in another form: numbers as strings, or sparse as dense."""
         return self._with(features=[self._view.features[at] for at in positions], form=form or self.form)

@@ -21,6 +21,7 @@ from .version import FittedStep, Version
 
 # What decides a version's outputs. The dialect of the training file does not.
 _FINGERPRINTED_INPUT_KEYS = ("name", "type", "missing_markers", "length")
+_LATER_INPUT_KEYS = ("unit", "date_order")  # these count where they are set, if the manifest lists them
 
 
 class StoredStep(TypedDict):
@@ -44,6 +45,7 @@ class Manifest(TypedDict):
     probes: dict[str, Any]
     training_inputs: NotRequired[list[dict[str, Any]]]
     table_digest: NotRequired[str | None]
+    later_input_keys: NotRequired[list[str]]
 
 
 class Loaded(NamedTuple):
@@ -76,6 +78,7 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         probes=writer.encode(make_probes(version), "probes"),
         training_inputs=[column.model_dump(mode="json") for column in version.training_inputs],
         table_digest=version.table_digest,
+        later_input_keys=list(_LATER_INPUT_KEYS),
     )
     # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
     profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
@@ -156,5 +159,7 @@ def _fingerprint(manifest: Manifest, tensors: Tensors) -> str:
         parameters = {key: value for key, value in each["step"].items() if key not in ids}
         steps.append([parameters, each["revision"], each["states"]])
     inputs = [[column[key] for key in _FINGERPRINTED_INPUT_KEYS] for column in manifest["inputs"]]
+    for listed, column in zip(inputs, manifest["inputs"], strict=True):
+        listed += [[key, column[key]] for key in manifest.get("later_input_keys", ()) if column.get(key)]
     learned = {name: tensor for name, tensor in tensors.items() if name.startswith("steps.")}
     return digest(learned, canonical_json([inputs, steps, manifest["features"]]))

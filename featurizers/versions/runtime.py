@@ -13,6 +13,7 @@ from ..core.table import Frame
 from ..formats.rows.reader import OpenRows, ReadRows, RowReader
 from ..plan.plan import Plan
 from .artifact import load_version
+from .reading import reader_of
 from .record import record_transformer
 from .schema import input_schema
 
@@ -35,7 +36,7 @@ class Runtime:
 
     @cached_property
     def reader(self) -> RowReader:
-        return RowReader(self.version.inputs, self.version.read_as)
+        return reader_of(self.version)
 
     @cached_property
     def transform_record(self) -> Callable[[dict[Any, Any]], Block | None]:

@@ -80,7 +80,8 @@ def test_a_late_cell_changes_how_the_early_ones_are_read(store, early, late, exp
     table = store(("id;x\n" + f"1;{early}\n" * 20_000 + f"2;{late}").encode("cp1252"))
     cells = values_of(table)["x"]
     assert [cells[0], cells[-1]] == expected
-    assert (table.rows, table.warnings) == (20_001, [])
+    assert table.rows == 20_001
+    assert [each["code"] for each in table.warnings] == ["encoding_guessed"] * (not late.isascii())
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -64,7 +64,7 @@ def prepare_arrow(array: Any) -> Column:
     array = whole_array(array)
     kind, types = array.type, pa.types
     if types.is_floating(kind) or types.is_null(kind):
-        return Typed("number", _floats(array), "float32" if types.is_float32(kind) else None)
+        return Typed("number", _floats(array))
     if types.is_string(kind) or types.is_large_string(kind):
         return Text(array)
     if types.is_integer(kind):
@@ -78,7 +78,7 @@ def prepare_arrow(array: Any) -> Column:
     if types.is_timestamp(kind):
         return Typed("datetime", _seconds(array))
     if types.is_duration(kind):
-        return Typed("number", _seconds(array), "duration")
+        return Typed("number", _seconds(array), is_duration=True)
     # Through their digits, since Arrow's own cast can miss the nearest float. Long integers stay exact below.
     if (
         types.is_decimal(kind)

@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
-_WEEKDAYS = ["MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"]
-_UNITS = {"M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s"}
-_BRACKETS = {"right": "(]", "left": "[)", "both": "[]", "neither": "()"}
+_WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
+_UNITS = {"min": "m", "T": "m", "H": "h", "S": "s"} | {
+    each: each for each in ("M", "D", "h", "s", "ms", "us", "ns")
+}
+_BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
 
 
-def extension_of(kind: Any, metadata: dict[bytes, bytes] | None = None) -> tuple[str, bytes]:
+def _extension_of(kind: Any, metadata: dict[bytes, bytes] | None = None) -> tuple[str, bytes]:
     """The name and parameters of an extension type. Unless pandas has registered it, they are in `metadata`."""
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if isinstance(kind, pa.ExtensionType):
@@ -25,7 +27,7 @@ def extension_of(kind: Any, metadata: dict[bytes, bytes] | None = None) -> tuple
 
 def without_pandas_types(array: Any, metadata: dict[bytes, bytes] | None = None) -> Any:
     """Intervals become their labels and periods their first instants. Any other array stays as it is."""
-    name, parameters = extension_of(array.type, metadata)
+    name, parameters = _extension_of(array.type, metadata)
     if name not in _READERS:
         return array
     if isinstance(array, pa.ChunkedArray):
@@ -41,7 +43,7 @@ def without_pandas_types(array: Any, metadata: dict[bytes, bytes] | None = None)
 
 
 def _interval_labels(bounds: Any, parameters: dict[str, str]) -> Any:
-    opening, closing = _BRACKETS[parameters["closed"]][0], _BRACKETS[parameters["closed"]][1]
+    opening, closing = _BRACKETS[parameters["closed"]]
     labels = (each and f"{opening}{each['left']}, {each['right']}{closing}" for each in bounds.to_pylist())
     return pa.array(labels, pa.string())
 
@@ -53,10 +55,12 @@ def _period_starts(ordinals: Any, parameters: dict[str, str]) -> Any:
     if frequency in ("Y", "A", "Q"):
         starts = (counts * (3 if frequency == "Q" else 12) + _MONTHS.index(end) - 11).astype("M8[M]")
     elif frequency == "W":
-        starts = (counts * 7 + _WEEKDAYS.index(end) - 16).astype("M8[D]")
+        starts = (counts * 7 + _WEEKDAYS.index(end) - 10).astype("M8[D]")
     else:
         starts = counts.astype(f"M8[{_UNITS[frequency]}]")
-    return pa.array(starts.astype("M8[s]"), mask=np.asarray(ordinals.is_null()))
+    return pa.array(
+        starts.astype(np.promote_types(starts.dtype, "M8[s]")), mask=np.asarray(ordinals.is_null())
+    )
 
 
 _READERS = {"pandas.interval": _interval_labels, "pandas.period": _period_starts}

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Typed:
 
     type: ColumnType
     values: Floats
-    origin: Literal["duration", "float32"] | None = None  # what the numbers came as
+    is_duration: bool = False  # the numbers are seconds
 
     def __len__(self) -> int:
         return len(self.values)
@@ -77,10 +77,7 @@ def _prepare_array(array: Any) -> Column:
     if kind in "iu" and len(array) and max(int(array.max()), -int(array.min())) > EXACT_INTEGERS:
         return array.tolist()
     if kind in "fiub":
-        values = array.astype(np.float64, copy=False)
-        return Typed(
-            "boolean" if kind == "b" else "number", values, "float32" if array.dtype == "f4" else None
-        )
+        return Typed("boolean" if kind == "b" else "number", array.astype(np.float64, copy=False))
     if kind in "mM" and array.ndim == 1:
         import pyarrow as pa
 

@@ -44,7 +44,6 @@ class Evidence:
     - `fraction`: a number that is not written as an integer
     - `bare`, `unit $`, `unit %`, ...: a number without or with a sign of its unit
     - `unit s`: a duration
-    - `float32`: numbers that came with that precision
     """
 
     def __init__(self, markers: tuple[str, ...] = (), year_first: bool = False) -> None:
@@ -91,8 +90,8 @@ class Evidence:
         self.counts[column.type] += filled
         if filled and column.type == "number":
             self._note("bare", 0)
-            if column.origin:
-                self._note(DURATION if column.origin == "duration" else column.origin, 0)
+            if column.is_duration:
+                self._note(DURATION, 0)
             head = column.values[:1000]
             if (np.floor(head) < head).any():
                 self._note("fraction", 0)

@@ -24,7 +24,7 @@ from ...core.blocks import (
     csr,
     rows_of_entries,
 )
-from ...core.labels import BOOLEAN_LABELS, numbers_as_strings
+from ...core.labels import BOOLEAN_LABELS, lost_zero_hint, numbers_as_strings
 from ...core.notices import Report
 from ...numerics.distances import squared_distances
 from ...numerics.edges import compile_binner
@@ -103,7 +103,8 @@ def _lookup(node: primitives.Lookup) -> Kernel:
         rows = np.flatnonzero(column.per_row(np.array([each is None for each in found])))
         if node.columns is not None and len(rows):
             unseen = [str(value) for value in column.take(rows).to_list()]
-            report.add("unseen_category", node.columns[at], rows, node.describe(at, unseen))
+            detail = node.describe(at, unseen) + lost_zero_hint(unseen, node.tables[at])
+            report.add("unseen_category", node.columns[at], rows, detail)
         return [node.defaults[at] if each is None else each for each in found]
 
     def look_up(report: Report, block: list[Strings]) -> NDArray[Any]:

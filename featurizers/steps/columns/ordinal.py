@@ -34,7 +34,7 @@ class Ordinal(ColumnStep):
     order: Order | dict[str, Order] | None = Field(
         default=None,
         description="The levels from lowest to highest, for every column or by column. "
-        "Left out: the training values, sorted numerically or else by code point.",
+        "Left out: an ordered categorical's own, or the training values, sorted numerically or else by code point.",
     )
     min_count: int = Field(
         default=1,
@@ -60,6 +60,8 @@ class Ordinal(ColumnStep):
                 value for value, count in counts.items() if value is not None and count >= self.min_count
             ]
             given = self.order.get(name) if isinstance(self.order, dict) else self.order
+            if given is None and feature.type == "category" and (declared := data.declared_order(name)):
+                given = list(declared)
             levels = sort_labels(common) if given is None else _spelled(given, feature)
             if left_out := sort_labels(set(common) - set(levels)):
                 listed = ", ".join(repr(value[:80]) for value in left_out[:5])

@@ -52,7 +52,7 @@ class Delimited(Tabular):
         dialect = detect(text)
         self._delimiter, header, rows, self._start = dialect[:4]
         self._header, self._table = header, rows[max(header.row, 0) :]
-        self._gaps = _BARE_GAPS if dialect.quotes_strings else ()
+        self._gaps = _BARE_GAPS if dialect.quotes_strings and not text.context.trained.get("keeps_na") else ()
         read_as = {"format": "csv", "delimiter": self._delimiter[0], "header_row": header.line}
         super().__init__(text.context, {**read_as, "encoding": text.encoding}, header.names)
         self.warnings, self.position = text.warnings, text.content.position

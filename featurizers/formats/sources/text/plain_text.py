@@ -38,7 +38,7 @@ def _header_of(row: Row, table: Sequence[Row]) -> Row | None:
     counted = labels in (["0", "1", "2"][: len(labels)], ["1", "2", "3"][: len(labels)])
     quoted = len(row.quoted) == len(row.cells) and all(0 in each.quoted for each in table)
     if len(row.cells) == width - 1 and width > 2 and (counted or quoted) and all(map(_is_word, row.cells)):
-        return row._replace(cells=["", *row.cells])
+        return row._replace(cells=["", *row.cells], quoted={at + 1 for at in row.quoted})
     return None
 
 

@@ -1,0 +1,87 @@
+"""Warns where the bin of a value depends on whether it came as float32.
+
+As a float32, 0.7 is 0.699999988, which lies below the edge 0.7. An edge that was learned from float32 values
+has the opposite fault: 0.1 lies below the edge 0.100000001.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from ..core.blocks import Floats, Ints
+from ..core.notices import Report
+from ..program import Node, Program
+from ..program.nodes import Constant, Gather, Map, places_by_owner
+from ..program.primitives import Bucketize, Finite
+
+_PROBED_ROWS = 16
+# Whether a value that equals the edge goes with those above it.
+_COMPARISONS = {"less": True, "greater_equal": True, "less_equal": False, "greater": False}
+
+
+class Float32Edges:
+    """`names` has the column of each feature of the program's first input, which is the dense one."""
+
+    def __init__(self, program: Program, names: Sequence[str]) -> None:
+        self._names = names
+        self._wide = np.zeros(program.inputs[0].width, dtype=bool)  # where a float64 value is in doubt
+        doubtful: dict[int, list[float]] = {}
+        for origins, edges, closed_left in _cuts(program):
+            narrow = _as_float32(edges)
+            learned = (narrow == edges) & (np.modf(narrow * 1024)[0] != 0)  # 0.5 is the same in both
+            twins = narrow.copy()
+            twins[learned] = edges[learned].astype(np.float32).astype(str).astype(np.float64)
+            crosses = (origins >= 0) & (twins < edges if closed_left else twins > edges)
+            self._wide[origins[crosses & learned]] = True
+            for origin, twin in zip(origins[crosses].tolist(), twins[crosses].tolist(), strict=True):
+                doubtful.setdefault(origin, []).append(twin)
+        self._doubtful, self._positions = doubtful, np.array(list(doubtful), dtype=np.intp)
+        self.values = frozenset(chain.from_iterable(doubtful.values()))
+
+    def check(self, dense: Floats, report: Report) -> None:
+        if dense.size <= 256 and self.values.isdisjoint(dense.ravel().tolist()):
+            return
+        head = dense[self._positions, :_PROBED_ROWS]
+        is_narrow = ((_as_float32(head) == head) | np.isnan(head)).all(axis=1)
+        is_few = dense.shape[1] <= _PROBED_ROWS  # so few rows may come from anywhere
+        for at in self._positions[is_narrow | self._wide[self._positions] | is_few].tolist():
+            rows = np.isin(dense[at], self._doubtful[at])
+            if rows.any():
+                name, value = self._names[at], dense[at][rows.argmax()]
+                detail = (
+                    f"{name!r} has {np.float32(value)!s}, which falls on one side of an edge as a float32 and on "
+                    "the other as a float64. Send the column in the precision that the edge was made for."
+                )
+                report.add("float32_edge", name, rows, detail)
+
+
+def _as_float32(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def _cuts(program: Program) -> Iterator[tuple[Ints, Floats, bool]]:
+    """Each set of edges, with the input feature that each cuts, or -1 if its values were changed before."""
+    origins: dict[Node, Ints] = {program.inputs[0]: np.arange(program.inputs[0].width)}
+
+    def origins_of(node: Node) -> Ints:
+        return origins[node] if node in origins else np.full(node.width, -1)
+
+    for node in program.nodes:
+        if origins.keys().isdisjoint(node.args):
+            continue
+        if isinstance(node, Finite):
+            origins[node] = origins[node.args[0]]
+        elif isinstance(node, Gather):
+            origins[node] = np.empty(node.width, dtype=np.intp)
+            for arg, places in zip(node.args, places_by_owner(node.owners, len(node.args)), strict=True):
+                origins[node][places] = origins_of(arg)[node.sources[places]]
+        elif isinstance(node, Bucketize):
+            sizes = list(map(len, node.edges))
+            yield origins[node.args[0]].repeat(sizes), np.concatenate(node.edges), node.closed == "left"
+        elif isinstance(node, Map) and node.name == "where":  # as when gaps are filled
+            origins[node] = np.broadcast_to(np.maximum(*map(origins_of, node.args[1:])), node.width)
+        elif isinstance(node, Map) and node.name in _COMPARISONS and isinstance(node.args[1], Constant):
+            cut, edges = np.broadcast_arrays(origins[node.args[0]], node.args[1].values.astype(np.float64))
+            yield cut, edges, _COMPARISONS[node.name]

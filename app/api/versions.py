@@ -20,14 +20,15 @@ from . import READ, WRITE, Name, Paged, Ref, ThisCall, openapi
 from .fit import version_address
 from .models import ARTIFACT_FILE, FeaturizerSummary, Page, Parameters, Version, VersionSummary
 from .submit import REPLAYED, once_for
+from .tags import Tagged
 
 router = APIRouter(prefix="/v1/featurizers", tags=["Versions"])
 
 
 @router.get("", dependencies=[READ], response_model=Page[FeaturizerSummary])
-async def list_featurizers(call: ThisCall, paging: Paged) -> Response:
-    """By name."""
-    return json_document(await call.service.database.read(versions.list_featurizers, paging))
+async def list_featurizers(call: ThisCall, paging: Paged, tags: Tagged) -> Response:
+    """By name. With `tag`, those that have such a version."""
+    return json_document(await call.service.database.read(versions.list_featurizers, paging, tags))
 
 
 @router.get("/{ref}", dependencies=[READ], response_model=Version | FeaturizerSummary)
@@ -41,9 +42,9 @@ async def get_version(ref: Ref, call: ThisCall) -> Response:
 
 
 @router.get("/{name}/versions", dependencies=[READ], response_model=Page[VersionSummary])
-async def list_versions(name: Name, call: ThisCall, paging: Paged) -> Response:
+async def list_versions(name: Name, call: ThisCall, paging: Paged, tags: Tagged) -> Response:
     """Oldest first."""
-    return json_document(await call.service.database.read(versions.list_versions, name, paging))
+    return json_document(await call.service.database.read(versions.list_versions, name, paging, tags))
 
 
 @router.get("/{ref}/parameters", dependencies=[READ], response_model=Parameters)

@@ -19,18 +19,23 @@ _SHOWN_NAMES = 40
 @friendly
 def list_featurizers(
     name: Annotated[str | None, typer.Argument(help="List this featurizer's versions.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="KEY[=VALUE]", help="Only with this tag. Repeat it for more.")
+    ] = None,
     as_json: sources.AsJson = False,
     url: sources.Url = None,
     api_key: sources.ApiKey = None,
 ) -> None:
     """List the server's featurizers, or the versions of one."""
     with sources.connect(url, api_key) as client:
-        items = client.featurizers() if name is None else client.versions(name)
+        items = client.featurizers(tag=tag) if name is None else client.versions(name, tag=tag)
     if as_json:
         return print_json(items)
     if name is not None:
         keys = ["version", "aliases", "rows", "feature_count", "fingerprint", "created_at", "description"]
-        return print_items(keys, [{**each, "fingerprint": each["fingerprint"][:12]} for each in items])
+        for each in items:
+            each.update(fingerprint=each["fingerprint"][:12], tags=_tags(each))
+        return print_items([*keys, "tags"], items)
     for each in items:
         each["aliases"] = [f"{alias}={number}" for alias, number in each["aliases"].items()]
     return print_items(["name", "latest_version", "version_count", "aliases", "updated_at"], items)
@@ -125,6 +130,7 @@ def _print_summary(label: str, document: dict[str, Any]) -> None:
     facts = {
         "Version": label,
         "Aliases": ", ".join(document.get("aliases", [])),
+        "Tags": _tags(document),
         "Fingerprint": document["fingerprint"],
         "Created": document.get("created_at"),
         "Description": spec["description"],
@@ -145,6 +151,10 @@ def _print_summary(label: str, document: dict[str, Any]) -> None:
         ([each["name"], each["kind"], _some(each["columns"])] for each in spec["steps"]),
     )
     print_warnings(document["warnings"])
+
+
+def _tags(document: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in document.get("tags", {}).items())
 
 
 def _some(names: list[str]) -> str:

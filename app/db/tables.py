@@ -49,6 +49,7 @@ featurizers = Table(
     Column("name", Text, primary_key=True),
     Column("last_number", Integer, nullable=False),  # a lower number without a row in `versions` was deleted
     Column("revision", BigInteger, nullable=False, index=True),  # of its last change
+    Column("versions_revision", BigInteger, nullable=False, server_default="0"),  # aliases' moves aside
     Column("created_at", Double, nullable=False),
 )
 
@@ -74,6 +75,7 @@ aliases = Table(
     Column("alias", Text, primary_key=True),
     Column("version", Integer, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("require_tags", Json),
 )
 
 alias_moves = Table(
@@ -87,7 +89,47 @@ alias_moves = Table(
     Column("previous_version", Integer),
     Column("moved_at", Double, nullable=False),
     Column("moved_by", Text),
+    Column("require_tags", Json),
     Index("ix_alias_moves_alias", "featurizer", "alias"),
+)
+
+version_tags = Table(
+    "version_tags",
+    metadata,
+    Column("version_id", Text, ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Column("set_at", Double, nullable=False),
+    Column("set_by", Text),
+)
+
+traffic_windows = Table(
+    "traffic_windows",
+    metadata,
+    Column("version_id", Text, ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    Column("seconds", Integer, primary_key=True),  # the window's length
+    Column("start", BigInteger, primary_key=True),
+    Column("counts", LargeBinary, nullable=False),
+    Index("ix_traffic_windows_age", "seconds", "start"),
+)
+
+# What each version's last hour of traffic showed, so that a scrape need load no version.
+traffic_verdicts = Table(
+    "traffic_verdicts",
+    metadata,
+    Column("version_id", Text, ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    Column("judged_at", Double, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("drifted", Json, nullable=False),
+)
+
+# Each serving process numbers its writes, so that one whose commit went unanswered is not added twice.
+traffic_writers = Table(
+    "traffic_writers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("last_write", BigInteger, nullable=False),
+    Column("written_at", Double, nullable=False),
 )
 
 datasets = Table(

@@ -1,10 +1,23 @@
 """Featurizers and their numbered versions."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, cast, delete, exists, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    cast,
+    delete,
+    exists,
+    false,
+    insert,
+    select,
+    true,
+    update,
+)
 
 from featurizers.versions.runtime import Runtime
 
@@ -13,7 +26,10 @@ from ..base.problems import Problem
 from ..base.refs import LATEST, is_id, new_id
 from .database import next_revision, now
 from .paging import Paging, page
-from .tables import aliases, featurizers, versions
+from .tables import aliases, featurizers, version_tags, versions
+
+TagFilter = Sequence[tuple[str, str | None]]  # keys, each with the value that it must have, if any
+_EVERY = true()
 
 
 class Entry(NamedTuple):
@@ -27,6 +43,7 @@ class Entry(NamedTuple):
     created_at: float
     created_by: str | None
     aliases: tuple[str, ...] = ()
+    tags: tuple[tuple[str, str], ...] = ()
 
     @property
     def ref(self) -> str:
@@ -40,6 +57,7 @@ class Entry(NamedTuple):
             "created_at": timestamp(self.created_at),
             "created_by": self.created_by,
             "aliases": list(self.aliases),
+            "tags": dict(self.tags),
             "dataset": self.dataset,
         }
 
@@ -70,6 +88,13 @@ class Shelf:
             raise Problem("alias_not_found", f"{self.name} has no alias {selector!r}. {self._choices()}")
         return self.versions[max(self.versions) if selector == LATEST else self.aliases[selector]]
 
+    def with_aliases(self, pointing: dict[str, int]) -> "Shelf":
+        entries = self.versions.copy()
+        for number in {*self.aliases.values(), *pointing.values()}:
+            names = tuple(alias for alias, target in pointing.items() if target == number)
+            entries[number] = entries[number]._replace(aliases=names)
+        return replace(self, versions=entries, aliases=pointing)
+
     def document(self) -> dict[str, Any]:
         latest = self.find(LATEST)
         return {
@@ -93,8 +118,10 @@ def no_such_featurizer(name: str, hint: str = "") -> Problem:
     return Problem("featurizer_not_found", f"There is no featurizer named {name!r}.{advice}")
 
 
-def shelves(connection: Connection, which: ColumnElement[bool]) -> dict[str, Shelf]:
-    """The featurizers that meet a condition."""
+def shelves(
+    connection: Connection, which: ColumnElement[bool], only: ColumnElement[bool] = _EVERY
+) -> dict[str, Shelf]:
+    """The featurizers that meet a condition, with those of their versions that meet `only`."""
     found = {
         row.name: Shelf(row.name, row.last_number, row.created_at)
         for row in connection.execute(select(featurizers).where(which))
@@ -103,25 +130,55 @@ def shelves(connection: Connection, which: ColumnElement[bool]) -> dict[str, She
     for row in connection.execute(select(aliases).join(featurizers).where(which).order_by(aliases.c.alias)):
         found[row.featurizer].aliases[row.alias] = row.version
         pointing[row.featurizer, row.version].append(row.alias)
+    tags = defaultdict(list)
+    tagged = (
+        select(version_tags).select_from(version_tags.join(versions).join(featurizers)).where(which, only)
+    )
+    for row in connection.execute(tagged.order_by(version_tags.c.key)):
+        tags[row.version_id].append((row.key, row.value))
     columns = versions.c[
         "id", "featurizer", "number", "fingerprint", "dataset_id", "created_at", "created_by"
     ]
-    for row in connection.execute(select(*columns).join(featurizers).where(which)):
-        entry = Entry._make([*row, tuple(pointing[row.featurizer, row.number])])
+    for row in connection.execute(select(*columns).join(featurizers).where(which, only)):
+        entry = Entry._make([*row, tuple(pointing[row.featurizer, row.number]), tuple(tags[row.id])])
         found[entry.name].versions[entry.number] = entry
     return found
 
 
-def shelf(connection: Connection, name: str) -> Shelf:
-    found = shelves(connection, featurizers.c.name == name)
+def changed_shelves(connection: Connection, known: Mapping[str, Shelf], revision: int) -> dict[str, Shelf]:
+    """Those that changed since `known` was read. Where only aliases moved, no version is read again."""
+    changed = featurizers.c.revision > revision
+    # During an upgrade, an earlier release can add versions without raising `versions_revision`.
+    moved = [
+        row.name
+        for row in connection.execute(select(featurizers).where(changed))
+        if row.versions_revision <= revision
+        and row.name in known
+        and row.last_number == known[row.name].last_number
+    ]
+    found = shelves(connection, changed & featurizers.c.name.not_in(moved))
+    for name, shelf in shelves(connection, featurizers.c.name.in_(moved), false()).items():
+        found[name] = known[name].with_aliases(shelf.aliases)
+    return found
+
+
+def shelf(connection: Connection, name: str, only: ColumnElement[bool] = _EVERY) -> Shelf:
+    found = shelves(connection, featurizers.c.name == name, only)
     if not found:
         raise no_such_featurizer(name)
     return found[name]
 
 
-def mark_changed(connection: Connection, name: str) -> None:
-    changed = update(featurizers).where(featurizers.c.name == name)
-    connection.execute(changed.values(revision=next_revision(connection)))
+def find_version(connection: Connection, name: str, number: int) -> Entry:
+    """The other versions are read only to word an error."""
+    found = shelf(connection, name, versions.c.number == number).versions
+    return found.get(number) or shelf(connection, name).find(number)
+
+
+def mark_changed(connection: Connection, name: str, *, only_aliases: bool = False) -> None:
+    revision = next_revision(connection)
+    changed = update(featurizers).where(featurizers.c.name == name).values(revision=revision)
+    connection.execute(changed if only_aliases else changed.values(versions_revision=revision))
 
 
 def add_version(connection: Connection, name: str, runtime: Runtime, by: str | None) -> Entry:
@@ -171,7 +228,7 @@ def artifact_of(connection: Connection, entry: Entry) -> bytes:
 
 
 def delete_version(connection: Connection, name: str, number: int) -> None:
-    entry = shelf(connection, name).find(number)
+    entry = find_version(connection, name, number)
     if entry.aliases:
         detail = f"{entry.ref} is in use as {', '.join(entry.aliases)}. Move or delete each alias first."
         raise Problem("version_in_use", detail)
@@ -179,17 +236,24 @@ def delete_version(connection: Connection, name: str, number: int) -> None:
     mark_changed(connection, name)
 
 
-def list_featurizers(connection: Connection, paging: Paging) -> dict[str, Any]:
-    query = select(featurizers.c.name).where(exists().where(versions.c.featurizer == featurizers.c.name))
+def _having(tags: TagFilter) -> Iterator[ColumnElement[bool]]:
+    for key, value in tags:
+        tagged = exists().where(version_tags.c.version_id == versions.c.id, version_tags.c.key == key)
+        yield tagged if value is None else tagged.where(version_tags.c.value == value)
+
+
+def list_featurizers(connection: Connection, paging: Paging, tags: TagFilter = ()) -> dict[str, Any]:
+    has_version = exists().where(versions.c.featurizer == featurizers.c.name, *_having(tags))
+    query = select(featurizers.c.name).where(has_version)
     listed = page(connection, query, featurizers.c.name, paging, lambda row: {"name": row.name})
     names = [item["name"] for item in listed["items"]]
     found = shelves(connection, featurizers.c.name.in_(names))
     return {**listed, "items": [found[name].document() for name in names]}
 
 
-def list_versions(connection: Connection, name: str, paging: Paging) -> dict[str, Any]:
+def list_versions(connection: Connection, name: str, paging: Paging, tags: TagFilter = ()) -> dict[str, Any]:
     entries = shelf(connection, name).versions
-    query = select(versions.c.number, versions.c.summary).where(versions.c.featurizer == name)
+    query = select(versions.c.number, versions.c.summary).where(versions.c.featurizer == name, *_having(tags))
     return page(
         connection, query, versions.c.number, paging, lambda row: entries[row.number].document() | row.summary
     )

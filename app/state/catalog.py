@@ -20,8 +20,8 @@ from ..base.refs import split_ref
 from ..base.settings import Settings
 from ..db.database import FRESH_SECONDS, Database
 from ..db.keys import Caller, digest_of, list_keys
-from ..db.tables import featurizers, registry
-from ..db.versions import Entry, Shelf, no_such_featurizer, shelves
+from ..db.tables import registry
+from ..db.versions import Entry, Shelf, changed_shelves, no_such_featurizer
 
 _PATIENCE_SECONDS = 2.0  # for a database that does not answer, before the copy is served as stale
 _PATIENCE_WHEN_AWAY = 0.03
@@ -124,7 +124,7 @@ class Catalog:
             if revision == self._revision and not self.stale:
                 return None
             whole = self.stale or revision < self._revision  # a backup may have been restored
-            changed = shelves(connection, featurizers.c.revision > (-1 if whole else self._revision))
+            changed = changed_shelves(connection, self.shelves, -1 if whole else self._revision)
             keys = list_keys(connection)
         callers = {key.digest: None if key.revoked_at else Caller(key.name, key.scope) for key in keys}
         return _Changes(revision, whole, changed, callers)

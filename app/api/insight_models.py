@@ -66,6 +66,7 @@ class ColumnDrift(BaseModel):
     type: ColumnType
     drifted: bool
     reasons: list[str]
+    ignored: bool
     p_value: float = Field(description="Corrected for the number of tests and columns.")
     psi: float | None
     missing_rate: float
@@ -74,6 +75,7 @@ class ColumnDrift(BaseModel):
 
 class Drift(Head):
     rows: int
+    too_few_rows: bool = Field(description="So few that drift could go unseen.")
     training_rows: int
     drifted: list[str]
     columns: dict[str, ColumnDrift]

@@ -23,6 +23,12 @@ from .insight_models import Diff, Drift, Suggestion
 
 router = APIRouter(prefix="/v1", tags=["Diff and drift"], dependencies=[READ])
 
+Histograms = Annotated[int, Query(ge=0, description="Give counts to draw for this many columns.")]
+Ignore = Annotated[
+    list[str],
+    Query(default_factory=list, description="Columns that never count as drifted, comma-separated."),
+]
+
 _DRIFT_OPTIONS = ["absent", "invalid", "expect", *ReadOptions.model_fields]
 _DRIFT = {
     **openapi.ROWS_BODY,
@@ -51,16 +57,17 @@ async def drift(
     ref: Ref,
     call: ThisCall,
     request: Request,
-    histograms: Annotated[int, Query(ge=0, description="Give counts to draw for this many columns.")] = 0,
+    ignore: Ignore,
+    histograms: Histograms = 0,
 ) -> Response:
     """Compare rows, sent as for a transform, with the training profile. They are not stored."""
     entry, loaded = await call.resolve(ref)
-    fields = query_fields(request.scope["query_string"], [*_DRIFT_OPTIONS, "histograms"])
-    fields.pop("histograms", None)
+    fields = query_fields(request.scope["query_string"], [*_DRIFT_OPTIONS, "histograms", "ignore"])
+    fields = {key: value for key, value in fields.items() if key in _DRIFT_OPTIONS}
     options = parse_options(urlencode(fields).encode(), b"")
     check_expected(entry, options)
     rows = await sent_rows(call, request, loaded.runtime, options.rows)
-    report = await call.service.compute(find_drift, loaded.runtime.version, rows, histograms)
+    report = await call.service.compute(find_drift, loaded.runtime.version, rows, histograms, ignore)
     return await call.service.compute(json_document, loaded.head | report)
 
 

@@ -14,6 +14,7 @@ from featurizers.steps import describe_kinds
 
 from ..db.jobs import count_jobs
 from ..http.replies import Reply, json_document
+from ..state.traffic.gauges import export_gauges
 from . import READ, TRANSFORM, ThisCall
 from .models import Health, Page, Readiness, StepKind
 
@@ -48,11 +49,14 @@ async def readiness(call: ThisCall) -> Response:
 @router.get("/metrics", dependencies=[READ], response_class=PlainTextResponse)
 async def metrics(call: ThisCall) -> Response:
     """Prometheus metrics, added up over this replica's serving processes."""
-    service, jobs = call.service, None
+    service, jobs, gauges = call.service, None, b""
     if not service.catalog.stale:
         with suppress(exc.SQLAlchemyError):
             jobs = await service.database.read(count_jobs)
-    return Reply(await service.compute(service.metrics.export, jobs), CONTENT_TYPE_PLAIN_0_0_4.encode())
+            gauges = await service.database.read(export_gauges)
+    return Reply(
+        await service.compute(service.metrics.export, jobs) + gauges, CONTENT_TYPE_PLAIN_0_0_4.encode()
+    )
 
 
 @router.get("/", dependencies=[TRANSFORM], include_in_schema=False)

@@ -1,4 +1,4 @@
-"""`featurizers diff` and `featurizers drift`."""
+"""`featurizers diff`, `drift` and `traffic`."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from featurizers.formats.rows.reader import RowOptions
 
 from ..base.figures import counted, figure, figures_apart, percent
 from . import sources
-from .display import friendly, print_json, print_table, print_warnings, say
+from .display import friendly, print_items, print_json, print_table, print_warnings, say
 from .flags import with_reading
 
 FOUND = 3  # 1 is a failure, and 2 a wrong use of the command
@@ -19,6 +19,8 @@ _SHOWN_LINES = 50
 
 Earlier = Annotated[str, typer.Argument(metavar="OLD", help="An exported file, or a ref such as wine@1.")]
 Later = Annotated[str, typer.Argument(metavar="NEW", help="The same, for the version to compare with it.")]
+CheckDrift = Annotated[bool, typer.Option("--check", help=f"Exit with {FOUND} if any column drifted.")]
+Ignore = Annotated[list[str] | None, typer.Option(help="Columns that never count as drifted.")]
 
 
 @friendly
@@ -50,7 +52,8 @@ def drift(
     reading: ReadOptions,
     version: sources.VersionSource,
     data: sources.Data,
-    check: Annotated[bool, typer.Option("--check", help=f"Exit with {FOUND} if any column drifted.")] = False,
+    check: CheckDrift = False,
+    ignore: Ignore = None,
     as_json: sources.AsJson = False,
     absent: sources.Absent = "error",
     invalid: sources.Invalid = "error",
@@ -63,11 +66,35 @@ def drift(
     runtime, head = sources.load_runtime(version, url, api_key)
     options = RowOptions(absent, invalid, read=reading)
     with sources.data_path(data) as path:
-        report = find_drift(runtime.version, runtime.reader.open(path, options, LIBRARY_LIMITS))
+        opened = runtime.reader.open(path, options, LIBRARY_LIMITS)
+        report = find_drift(runtime.version, opened, ignore=ignore or ())
+    _conclude(head | report, as_json, check)
+
+
+@friendly
+def traffic(
+    ref: Annotated[str, typer.Argument(help="A ref on the server, such as wine@production.")],
+    since: Annotated[str, typer.Option(help="Such as 15m, 1h or 7d, or an ISO 8601 time.")] = "1h",
+    check: CheckDrift = False,
+    ignore: Ignore = None,
+    as_json: sources.AsJson = False,
+    url: sources.Url = None,
+    api_key: sources.ApiKey = None,
+) -> None:
+    """Compare the rows that a version has served with its training data."""
+    with sources.connect(url, api_key) as client:
+        _conclude(client.traffic(ref, since, ignore=ignore or ()), as_json, check)
+
+
+def _conclude(report: dict[str, Any], as_json: bool, check: bool) -> None:
     if as_json:
-        print_json(head | report)
+        print_json(report)
     else:
-        _print_drift(report)
+        _print_drift(report) if report["rows"] else say(f"No rows were served since {report['since']}.")
+        if len(report.get("series", ())) > 1:
+            say("")
+            print_items(["start", "rows", "drifted"], report["series"])
+        print_warnings(report["warnings"])
     if check and report["drifted"]:
         raise typer.Exit(FOUND)
 
@@ -94,15 +121,14 @@ def _print_diff(found: dict[str, Any], old: str, new: str) -> None:
 
 def _print_drift(report: dict[str, Any]) -> None:
     columns, drifted = report["columns"], report["drifted"]
-    verdict = (
-        f"{len(drifted):,} of {counted(len(columns), 'column')} drifted" if drifted else "No column drifted"
-    )
+    verdict = "Too few rows to tell" if report["too_few_rows"] else "No column drifted"
+    if drifted:
+        verdict = f"{len(drifted):,} of {counted(len(columns), 'column')} drifted"
     say(f"{verdict}, in {counted(report['rows'], 'row')} against {report['training_rows']:,} in training.")
     say("")
     header = ["column", "drifted", "psi", "missing", "in training", "out of range", "unseen"]
     print_table(header, _drift_rows(report))
     _say_cut(len(columns))
-    print_warnings(report["warnings"])
 
 
 def _drift_rows(report: dict[str, Any]) -> Iterator[list[Any]]:
@@ -110,7 +136,12 @@ def _drift_rows(report: dict[str, Any]) -> Iterator[list[Any]]:
 
     for name, column in worst_first(report["columns"])[:_SHOWN_LINES]:
         psi = None if column["psi"] is None else f"{column['psi']:.3f}"
-        yield [name, column["reasons"] or "no", psi, *map(percent, rates(column))]
+        yield [
+            name,
+            "ignored" if column["ignored"] else column["reasons"] or "no",
+            psi,
+            *map(percent, rates(column)),
+        ]
 
 
 def _say_cut(lines: int) -> None:

@@ -55,6 +55,22 @@ def set_alias(
 def roll_back(connection: Connection, name: str, alias: str, seen: Seen, by: str | None) -> dict[str, Any]:
     current = get_alias(connection, name, alias)
     _as_seen(connection, name, alias, seen)
+    earlier = rollback_target(connection, name, alias)
+    if earlier is None:
+        raise Problem("nothing_to_roll_back", f"{name}@{alias} has no earlier version to go back to.")
+    try:
+        target = find_version(connection, name, earlier)
+    except Problem:
+        detail = f"Before this, {name}@{alias} was version {earlier}, which was deleted. Set it with PUT."
+        raise Problem("nothing_to_roll_back", detail) from None
+    previous, required = current["version"], current["require_tags"]
+    _check_tags(target, alias, required)
+    _move(connection, name, alias, "rollback", previous, target.number, required, by)
+    return get_alias(connection, name, alias) | {"previous_version": previous}
+
+
+def rollback_target(connection: Connection, name: str, alias: str) -> int | None:
+    """The number of the version before the last move that is not undone yet. It may have been deleted."""
     trail: list[int] = []
     moves = select(*alias_moves.c["action", "version"]).where(_of(alias_moves, name, alias))
     for action, version in connection.execute(moves.order_by(alias_moves.c.seq)):
@@ -62,17 +78,7 @@ def roll_back(connection: Connection, name: str, alias: str, seen: Seen, by: str
             trail.append(version)
         elif action != "require_tags":
             trail = trail[:-1] if action == "rollback" else []
-    if len(trail) < 2:
-        raise Problem("nothing_to_roll_back", f"{name}@{alias} has no earlier version to go back to.")
-    try:
-        target = find_version(connection, name, trail[-2])
-    except Problem:
-        detail = f"Before this, {name}@{alias} was version {trail[-2]}, which was deleted. Set it with PUT."
-        raise Problem("nothing_to_roll_back", detail) from None
-    previous, required = current["version"], current["require_tags"]
-    _check_tags(target, alias, required)
-    _move(connection, name, alias, "rollback", previous, target.number, required, by)
-    return get_alias(connection, name, alias) | {"previous_version": previous}
+    return trail[-2] if len(trail) > 1 else None
 
 
 def delete_alias(connection: Connection, name: str, alias: str, seen: Seen, by: str | None) -> None:

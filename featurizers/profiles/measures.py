@@ -5,6 +5,8 @@ import numpy as np
 from ..core.blocks import Block, Floats, Ints, Vectors, rows_of_entries
 from ..text.tokenizer import tokenize
 
+# A date this much later than any in training is still in range: time moves on. Beyond lie wrong units and 9999.
+LATER_DATES_SECONDS = 100 * 365.25 * 86_400
 # Only the start of a longer text is split into terms.
 _READ_CHARACTERS = 5000
 # A vector's mean and spread are kept to this many bits of its spread, so that rounding noise is no signal.

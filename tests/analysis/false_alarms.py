@@ -1,10 +1,14 @@
-"""How often drift alarms on fresh samples: `python -m tests.analysis.false_alarms` prints a table."""
+"""How often drift alarms on fresh samples: `python -m tests.analysis.false_alarms` prints two tables."""
 
 import warnings
 
 import numpy as np
+from featurizers_server.state.traffic.sampling import Sampler, joined
 
 import featurizers
+from featurizers.compare.drift import judge_counts
+from featurizers.core.limits import LIBRARY_LIMITS
+from featurizers.core.notices import Report
 
 
 def levels(random, rows, weights):
@@ -34,10 +38,11 @@ def sample(random, rows):
     }
 
 
-def fit_sample(random, rows):
-    table = sample(random, rows)
+def fit_sample(random, rows, **more):
+    table = sample(random, rows) | more
     categories = [name for name, values in table.items() if values.dtype == object]
     steps = [{"kind": "passthrough"}, {"kind": "one_hot", "max_categories": 3}]
+    steps += [{"kind": "datetime_parts", "columns": [*more]}] if more else []
     return featurizers.fit(table, steps, types=dict.fromkeys(categories, "category"))
 
 
@@ -50,9 +55,48 @@ def alarms(training_rows, batch_sizes, trials):
     return np.array(found)
 
 
+def served_counts(featurizer, *requests):
+    """What a serving process makes of one round's requests."""
+    sampler, samples, rows = Sampler(featurizer._version), [], 0
+    for request in requests:
+        opened = sampler.sample(featurizer._runtime.reader.open(request, limits=LIBRARY_LIMITS), 0, samples)
+        rows += sum(frame.rows for frame, _ in opened.batches(Report()))
+    return sampler.baseline.count_samples(rows, joined(samples))
+
+
+def served_alarms(training_rows, window_sizes, versions, hours):
+    """Whether each hour of sound traffic had a drifted column, as (hours in all, sizes). Time moves on."""
+    random, found = np.random.default_rng(training_rows + 1), []
+
+    def times(rows, first_hour, length):
+        return np.datetime64("2024-01-01", "s") + (3600 * (first_hour + length * random.random(rows))).astype(
+            int
+        )
+
+    for _ in range(versions):
+        featurizer = fit_sample(random, training_rows, time=times(training_rows, -8760, 8760))
+        baseline = Sampler(featurizer._version).baseline
+        for hour in range(hours):
+            found.append([])
+            for rows in window_sizes:
+                requests = [
+                    sample(random, n) | {"time": times(n, hour, 1)} for n in (rows // 4, rows * 3 // 4)
+                ]
+                found[-1].append(
+                    bool(judge_counts(baseline, served_counts(featurizer, *requests))["drifted"])
+                )
+    return np.array(found)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", featurizers.FeaturizerWarning)
     sizes, trials = [40, 200, 1000, 5000], 300
     print(f"Batches with an alarm, of {trials}, for batches of {sizes} rows")
     for rows in (178, 1000, 20_000):
         print(f"{rows:>6} training rows:", *alarms(rows, sizes, trials).sum(axis=0), flush=True)
+    sizes, versions, hours = [40, 200, 2000, 16_000], 100, 3
+    print(f"Windows of served traffic with an alarm, of {versions * hours}, for windows of {sizes} rows")
+    for rows in (178, 1000, 20_000):
+        print(
+            f"{rows:>6} training rows:", *served_alarms(rows, sizes, versions, hours).sum(axis=0), flush=True
+        )

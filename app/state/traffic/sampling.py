@@ -1,0 +1,119 @@
+"""Which served rows are kept until they are counted. This alone runs on a request's path.
+
+Each round, a version's first rows are all kept. After that, each time that its traffic doubles, half as many
+are kept and each weighs twice as much. So the work grows with the logarithm of the traffic.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from random import random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from featurizers.compare.counts import Baseline
+from featurizers.core.blocks import join_rows, size_in_bytes
+from featurizers.core.limits import MIB
+from featurizers.core.notices import Report
+from featurizers.core.table import Frame
+from featurizers.formats.rows.reader import OpenRows, ReadRows
+from featurizers.versions.version import Version
+
+WATCHED_INPUTS = 1000
+WHOLE_ROWS = 5000  # of one version, in one round
+_WHOLE_BYTES = 8 * MIB  # the same, for large rows
+_BYTES_OF_A_CHARACTER = 16  # a text is small to hold, but slow to split into words
+
+_generator = np.random.default_rng()
+
+Sample = tuple[int, Frame, int]  # the weight of its rows, the rows, and about how many bytes they hold
+
+
+def baseline_of(version: Version) -> Baseline:
+    return Baseline(version.inputs[:WATCHED_INPUTS], version.profiles[:WATCHED_INPUTS])
+
+
+class Served(NamedTuple):
+    """What was kept of one request. It counts only if the request succeeds."""
+
+    sampler: "Sampler"
+    samples: list[Sample]
+
+
+class Sampler:
+    """One version's rows of this round. Threads may race on `load`, which only sets the rate."""
+
+    def __init__(self, version: Version) -> None:
+        self.baseline = baseline_of(version)
+        self.rows = self.load = 0
+        self.samples: list[Sample] = []
+        characters = sum(
+            profile.distributions["length"].high
+            for column, profile in zip(*self.baseline, strict=True)
+            if column.type == "text" and "length" in profile.distributions
+        )
+        self._row_bytes = 8 * sum(1 if column.sparse else column.width for column in version.inputs)
+        self._row_load = max(
+            _WHOLE_BYTES // WHOLE_ROWS, self._row_bytes + int(characters) * _BYTES_OF_A_CHARACTER
+        )
+
+    def sample(self, opened: OpenRows, body_bytes: int, samples: list[Sample]) -> OpenRows:
+        """Fill `samples` now or, for rows that are not read yet, while the result is read."""
+        if type(opened) is not ReadRows:
+            return _Tapped(self, opened, samples)
+        rows = opened.rows or 1
+        weight = self.weight_for(rows, body_bytes)
+        for frame in opened.frames:
+            if kept := _one_in(weight, frame):
+                samples.append((weight, kept, kept.rows * (body_bytes // rows + self._row_bytes)))
+        return opened
+
+    def weight_for(self, rows: int, size: int = 0) -> int:
+        """A power of two, once these rows are added to the round's."""
+        self.load += max(rows * self._row_load, size)
+        return 1 << (self.load // _WHOLE_BYTES).bit_length()
+
+    def end_round(self) -> tuple[int, list[Sample]]:
+        ended = self.rows, self.samples
+        self.rows, self.load, self.samples = 0, 0, []
+        return ended
+
+
+class _Tapped(OpenRows):
+    """Rows that are sampled as they go by. A long reply reads them twice, and only the first pass counts."""
+
+    def __init__(self, sampler: Sampler, opened: OpenRows, samples: list[Sample]) -> None:
+        self.rows, self._opened = opened.rows, opened
+        self._sampler, self._samples, self._begun = sampler, samples, False
+
+    def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
+        if self._begun:
+            yield from self._opened.batches(report)
+            return
+        self._begun = True
+        self._sampler.weight_for(self.rows or 0)  # so that a request of known length has one rate
+        for frame, carried in self._opened.batches(report):
+            weight = self._sampler.weight_for(frame.rows if self.rows is None else 0)
+            if kept := _one_in(weight, frame):
+                size = sum(map(size_in_bytes, kept.blocks))
+                self._samples.append((weight, kept, size))
+                self._sampler.weight_for(0, size * weight - frame.rows * _WHOLE_BYTES // WHOLE_ROWS)
+            yield frame, carried
+
+
+def _one_in(weight: int, frame: Frame) -> Frame | None:
+    """A row at random from each stretch of about `weight` rows. A fixed step could fall in with a pattern."""
+    taken = int(frame.rows / weight + random())
+    if taken >= frame.rows or not taken:
+        return frame if taken else None
+    return frame.take(((np.arange(taken) + _generator.random(taken)) * (frame.rows / taken)).astype(np.intp))
+
+
+def joined(samples: list[Sample]) -> Iterator[tuple[int, Frame]]:
+    """One frame for each weight, since counting costs by the call more than by the row."""
+    by_weight = defaultdict(list)
+    for weight, frame, _ in samples:
+        by_weight[weight].append(frame.blocks)
+    for weight, frames in by_weight.items():
+        dense, strings, vectors, *sparse = map(join_rows, zip(*frames, strict=True))
+        yield weight, Frame(dense.shape[1], dense, strings, vectors, sparse)

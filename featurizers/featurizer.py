@@ -1,7 +1,7 @@
 """A fitted pipeline, as users hold it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -122,6 +122,7 @@ class Featurizer:
         *,
         absent: Literal["error", "missing"] = "error",
         invalid: Literal["error", "missing"] = "error",
+        ignore: Sequence[str] = (),
         **reading: Any,
     ) -> dict[str, Any]:
         """Compare rows, in any form that `transform` takes, with the training data's stored profile.
@@ -134,7 +135,7 @@ class Featurizer:
 
         read = ReadOptions.from_arguments(reading) if reading else DEFAULT_OPTIONS
         opened = self._runtime.reader.open(rows, RowOptions(absent, invalid, (), read), LIBRARY_LIMITS)
-        return find_drift(self._version, opened)
+        return find_drift(self._version, opened, ignore=ignore)
 
     def diff(self, other: "Featurizer") -> dict[str, Any]:
         """What changed from `other` to this version: inputs, outputs, steps and learned parameters.

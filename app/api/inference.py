@@ -200,7 +200,8 @@ def _answer(call: Call, model: Entry, loaded: Loaded, asked: Inference, query: d
     limits.check(
         "max_reply_cells", asked.rows * runtime.plan.width, "The number of cells in the reply", advice
     )
-    features = runtime.run(runtime.reader.open(asked, options.rows, limits), report)
+    opened = call.service.traffic.watch(call, loaded, runtime.reader.open(asked, options.rows, limits))
+    features = runtime.run(opened, report)
     if options.refuse_nulls:
         refuse_nulls(features, loaded.names.names, 0)
     parameters, headers = {"fingerprint": model.fingerprint}, {}

@@ -95,6 +95,7 @@ class _VersionHead(BaseModel):
     created_at: str
     created_by: str | None = Field(description="The name of the key that was used.")
     aliases: list[str]
+    tags: dict[str, str]
     dataset: str | None
     rows: int = Field(description="Of the training table.")
     sparse: bool
@@ -159,25 +160,6 @@ class Features(BaseModel):
     values: list[float | None] = []
     carried: dict[str, list[Any]] = {}
     warnings: list[Notice]
-
-
-class Alias(BaseModel):
-    featurizer: str
-    alias: str
-    version: int
-    updated_at: str
-
-
-class MovedAlias(Alias):
-    previous_version: int | None
-
-
-class AliasMove(BaseModel):
-    action: Literal["set", "rollback", "delete"]
-    version: int | None
-    previous_version: int | None
-    moved_at: str
-    moved_by: str | None = Field(description="The name of the key that was used.")
 
 
 class Job(BaseModel):

@@ -54,6 +54,10 @@ class Settings(BaseSettings, Limits):
     keep_jobs_days: float = Field(
         default=30, ge=1, description="How long finished jobs and idempotency keys are kept."
     )
+    no_watch_traffic: bool = Field(default=False, description="Do not count served rows for drift.")
+    keep_traffic_days: float = Field(
+        default=14, gt=0, le=3650, description="How long the counts of served rows are kept."
+    )
     dask_scheduler: str | None = Field(
         default=None, description="The address of a trusted Dask scheduler to fit on."
     )

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import alias, catalog, evaluate, fit, insights, keys, service, transform
+from . import alias, catalog, evaluate, fit, insights, keys, service, tag, transform
 
 app = typer.Typer(
     help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
@@ -18,12 +18,14 @@ app.command()(transform.transform)
 app.command()(evaluate.evaluate)
 app.command()(insights.diff)
 app.command()(insights.drift)
+app.command()(insights.traffic)
 app.command("list")(catalog.list_featurizers)
 app.command()(catalog.show)
 app.command()(catalog.export)
 app.command("import")(catalog.import_version)
 app.command()(catalog.steps)
 app.add_typer(alias.commands, name="alias")
+app.add_typer(tag.commands, name="tag")
 app.add_typer(service.commands)
 app.add_typer(keys.commands, name="keys", rich_help_panel=service.PANEL)
 

@@ -115,6 +115,8 @@ class Gateway:
         metrics = self.service.metrics
         metrics.request(method, route, status, seconds)
         metrics.transform(version.name, version.number, status, call.rows or 0, seconds)
+        if status == 200 and call.served and call.code is None:
+            self.service.traffic.add(version, call.served, call.rows or 0)
         for notice in call.notices:
             metrics.warning(version.name, version.number, notice["code"], notice["count"])
 

@@ -28,6 +28,8 @@ from ..api import (
     jobs,
     signature,
     system,
+    tags,
+    traffic,
     transform,
     versions,
 )
@@ -46,10 +48,12 @@ ROUTERS = [
     versions.router,
     signature.router,
     aliases.router,
+    tags.router,
     evaluations.router,
     jobs.router,
     inference.router,
     insights.router,
+    traffic.router,
     system.router,
     ui.router,
 ]
@@ -90,7 +94,8 @@ def create_routes() -> FastAPI:
 async def _lifespan(routes: FastAPI) -> AsyncIterator[None]:
     following = asyncio.create_task(routes.state.service.catalog.follow())
     gc.freeze()  # else each full collection walks every imported module, in the middle of a request
-    yield
+    async with routes.state.service.traffic.running():
+        yield
     following.cancel()
 
 

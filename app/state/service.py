@@ -23,6 +23,8 @@ from .catalog import Catalog
 from .folder import DataFolder
 from .loaded import Loaded, VersionCache
 from .metrics import Metrics
+from .traffic.sampling import Served
+from .traffic.watcher import Traffic
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,6 +42,7 @@ class Service:
         self.catalog = Catalog(settings)
         self.cache = VersionCache(self.database, settings.cache_bytes)
         self.metrics = Metrics(metrics_folder)
+        self.traffic = Traffic(settings, self.database)
         self.job_queued = job_queued or threading.Event()  # wakes a worker in this process
         # Apart from the threads that wait for the database, and few, since each may hold much memory.
         self._computing = CapacityLimiter(max(4, min(os.cpu_count() or 1, 16)))
@@ -67,6 +70,7 @@ class Call:
     code: str | None = None  # of the problem, if there was one
     rows: int | None = None  # set by transforms alone
     notices: Sequence[Notice] = ()
+    served: Served | None = None  # a sample of a transform's own rows
     status = 0  # once the reply has begun
 
     def __init__(self, service: Service, request_id: str, headers: dict[bytes, bytes]) -> None:

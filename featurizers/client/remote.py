@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -117,12 +117,23 @@ class _Remote:
         return fetch(Call("GET", self._route("diff"), {"against": against}))
 
     @operation
+    def traffic(self, since: str = "1h", *, ignore: Sequence[str] = ()) -> Flow[Json]:
+        """The drift report for the rows that this version has served."""
+        return fetch(traffic_call(self.ref, since, ignore))
+
+    @operation
     def drift(
-        self, rows: Any, *, absent: Policy = "error", invalid: Policy = "error", **reading: Any
+        self,
+        rows: Any,
+        *,
+        absent: Policy = "error",
+        invalid: Policy = "error",
+        ignore: Sequence[str] = (),
+        **reading: Any,
     ) -> Flow[Json]:
         """Compare rows, all in one request, with the training profile."""
         body: Body = yield partial(next, self._bodies(rows, None))
-        params: Json = {"absent": absent, "invalid": invalid}
+        params: Json = {"absent": absent, "invalid": invalid, "ignore": ignore}
         headers = {"Content-Type": body.content_type}
         params |= ReadOptions.from_arguments(reading).as_strings()
         return (yield from fetch(Call("POST", self._route("drift"), params, headers, body.content)))
@@ -173,6 +184,10 @@ class AsyncRemoteFeaturizer(_Remote):
 
     async def _run_async(self, flow: Flow[R]) -> R:
         return await self._driver.run(flow)
+
+
+def traffic_call(ref: str, since: str, ignore: Sequence[str]) -> Call:
+    return Call("GET", route("featurizers", ref, "traffic"), {"since": since, "ignore": ignore})
 
 
 def _is_few(rows: Any) -> bool:

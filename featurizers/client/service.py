@@ -26,7 +26,7 @@ from .flow import (
     operation,
     route,
 )
-from .remote import AsyncRemoteFeaturizer, RemoteFeaturizer
+from .remote import AsyncRemoteFeaturizer, RemoteFeaturizer, traffic_call
 from .uploads import send_dataset, send_evaluation, send_fit
 
 Pinned = TypeVar("Pinned", RemoteFeaturizer, AsyncRemoteFeaturizer)
@@ -147,12 +147,33 @@ class _Routes(Generic[Pinned]):
         return self._pinned((yield from fetch(call)))
 
     @operation
-    def featurizers(self) -> Flow[list[Json]]:
-        return every_item(route("featurizers"))
+    def featurizers(self, *, tag: str | Sequence[str] | None = None) -> Flow[list[Json]]:
+        """With `tag`, those that have a version which `versions` would list."""
+        return every_item(route("featurizers"), tag=tag)
 
     @operation
-    def versions(self, name: str) -> Flow[list[Json]]:
-        return every_item(route("featurizers", name, "versions"))
+    def versions(self, name: str, *, tag: str | Sequence[str] | None = None) -> Flow[list[Json]]:
+        """`tag` is "key" or "key=value", or a list of those that must all hold."""
+        return every_item(route("featurizers", name, "versions"), tag=tag)
+
+    @operation
+    def tags(self, ref: str) -> Flow[list[Json]]:
+        """A version's tags, each with who set it and when."""
+        return every_item(route("featurizers", ref, "tags"))
+
+    @operation
+    def set_tag(self, ref: str, key: str, value: str) -> Flow[Json]:
+        """`ref` names the version by its number."""
+        return change("PUT", route("featurizers", ref, "tags", key), {"value": value})
+
+    @operation
+    def delete_tag(self, ref: str, key: str) -> Flow[None]:
+        yield Call("DELETE", route("featurizers", ref, "tags", key), repeatable=False)
+
+    @operation
+    def traffic(self, ref: str, since: str = "1h", *, ignore: Sequence[str] = ()) -> Flow[Json]:
+        """The drift report for the rows that a version has served, `since` a time or for such as "7d"."""
+        return fetch(traffic_call(ref, since, ignore))
 
     @operation
     def delete_version(self, ref: str) -> Flow[None]:
@@ -164,17 +185,30 @@ class _Routes(Generic[Pinned]):
 
     @operation
     def set_alias(
-        self, name: str, alias: str, version: int, *, expected_version: int | None = None
+        self,
+        name: str,
+        alias: str,
+        version: int,
+        *,
+        expected_version: int | None = None,
+        expected_move: int | None = None,
+        require_tags: Sequence[str] | None = None,
     ) -> Flow[Json]:
-        """Point an alias at a version. With `expected_version`, only if that is where it points now."""
-        move = given(version=version, expected_version=expected_version)
+        """Point an alias at a version, if it is still at `expected_version` and `expected_move`.
+
+        From now on the alias takes only versions that have the tags `require_tags`. None keeps those it has.
+        """
+        seen = given(expected_version=expected_version, expected_move=expected_move)
+        move = given(version=version, require_tags=require_tags) | seen
         return change("PUT", route("featurizers", name, "aliases", alias), move)
 
     @operation
-    def rollback(self, name: str, alias: str, *, expected_version: int) -> Flow[Json]:
-        """Undo the alias's last move, if it still points at `expected_version`."""
-        path = route("featurizers", name, "aliases", alias, "rollback")
-        return change("POST", path, {"expected_version": expected_version})
+    def rollback(
+        self, name: str, alias: str, *, expected_version: int | None = None, expected_move: int | None = None
+    ) -> Flow[Json]:
+        """Undo the alias's last move. Say which you saw: its `move`, its version, or both."""
+        seen = given(expected_version=expected_version, expected_move=expected_move)
+        return change("POST", route("featurizers", name, "aliases", alias, "rollback"), seen)
 
     @operation
     def alias_history(self, name: str, alias: str) -> Flow[list[Json]]:

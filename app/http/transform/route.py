@@ -89,6 +89,7 @@ def _timed_answer(
 def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None) -> Response:
     runtime, limits = loaded.runtime, call.service.limits
     opened = runtime.reader.open(body, options.rows, limits, content_type)
+    opened = call.service.traffic.watch(call, loaded, opened, len(body))
     plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
     rows, plan = opened.rows, runtime.plan
     if not plain or options.rows.carry or plan.sparse or rows is None or rows * plan.width > TEXT_CELLS:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
@@ -45,12 +45,21 @@ async def receive_into(claim: Claim, request: Request) -> Upload:
 
 async def store(call: Call, claim: Claim, options: ReadOptions, content_type: str | None) -> StoredTable:
     def run() -> StoredTable:
-        table = store_dataset(claim.body, claim.folder, options, call.service.limits, content_type)
-        claim.body.unlink(missing_ok=True)
+        table = store_dataset(claim.body, claim.folder, options, call.service.limits, content_type, move=True)
         claim.flush()
         return table
 
     return await call.service.ingest(run)
+
+
+def dataset_address(document: dict[str, Any]) -> str:
+    return f"/v1/datasets/{document['id']}"
+
+
+def created(document: dict[str, Any], repeated: bool) -> Response:
+    return json_document(
+        document, 201, {"location": dataset_address(document)} | (REPLAYED if repeated else {})
+    )
 
 
 @router.post("", status_code=201, dependencies=[WRITE], response_model=Dataset, openapi_extra=openapi.UPLOAD)
@@ -75,9 +84,7 @@ async def upload_dataset(call: ThisCall, request: Request) -> Response:
                 once,
                 lambda connection: datasets.add_dataset(connection, claim.id, name, profile),
             )
-    return json_document(
-        document, 201, {"location": f"/v1/datasets/{document['id']}"} | (REPLAYED if repeated else {})
-    )
+    return created(document, repeated)
 
 
 @router.get("", dependencies=[READ], response_model=Page[DatasetSummary])
@@ -106,7 +113,11 @@ async def preview_dataset(
 
 @router.delete("/{id}", status_code=204, dependencies=[WRITE])
 async def delete_dataset(id: str, call: ThisCall) -> None:
-    """Versions outlive their dataset. 409 while a job reads it."""
-    await call.service.database.read(datasets.require_dataset, id)
+    """Versions outlive their dataset. 409 while a job reads it. A download that has begun is finished."""
+    database, store = call.service.database, call.service.folder.store
+    await database.read(datasets.require_dataset, id)
     async with claimed(call, id):
-        await call.service.database.write(datasets.delete_dataset, id)
+        await database.write(datasets.delete_dataset, id, in_bucket=store is not None)
+    if store is not None:
+        with suppress(exc.SQLAlchemyError):  # its claim stays, for the next sweep
+            await to_thread.run_sync(store.settle, id)

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from featurizers.errors import InvalidSpec
 from featurizers.fitting.refit import inherited_spec, refit_spec
+from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.formats.options import ReadOptions
 from featurizers.spec import FitSpec, parse_spec
 
@@ -108,6 +109,7 @@ async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, c
         base = loaded.runtime.version
         payload["base"] = {"ref": entry.ref, "features": loaded.runtime.feature_names}
     spec = await service.compute(parse_spec, inherited_spec(base, own) if base else own, service.limits)
+    table: StoredTable | None
     if upload.has_file:
         if own.get("dataset") is not None:
             raise InvalidSpec.at("/dataset", "Send either `dataset` or the rows themselves, not both.")
@@ -117,8 +119,9 @@ async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, c
         detail = "Give the data to fit on: `dataset` (an id), `rows`, or a multipart `file`."
         raise InvalidSpec.at("/dataset", detail)
     else:
-        table, dataset_id = await service.open_dataset(spec.dataset), spec.dataset
+        table, dataset_id = None, spec.dataset  # to open it may mean to download it
     if base is not None:
+        table = table or await service.open_dataset(dataset_id)
         own = await service.compute(refit_spec, base, own, table, service.limits)
     payload["spec"] = own | {"dataset": dataset_id}
     return NewJob("fit", payload, [dataset_id, *sorted(spec.further_datasets())], name)

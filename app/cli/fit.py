@@ -1,5 +1,6 @@
 """`featurizers fit`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,11 @@ from .flags import with_reading
 def fit(
     reading: ReadOptions,
     context: typer.Context,
-    data: sources.Data,
+    data: Annotated[str | None, typer.Argument(help=sources.DATA_HELP)] = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="With --name: fit on this stored dataset, in place of DATA."),
+    ] = None,
     name: Annotated[
         str | None, typer.Option("--name", "-n", help="Fit on the server, as this featurizer's next version.")
     ] = None,
@@ -54,19 +59,22 @@ def fit(
         raise InvalidSpec(
             "Give --name to fit on a server, as --url and --from REF need, or just --output to fit here."
         )
+    if (data is None) == (dataset is None) or (dataset is not None and name is None):
+        raise InvalidSpec("Give the data to fit on: either DATA, or --dataset with --name.")
     if name is not None and table:
         raise InvalidSpec("--table is for a fit without --name. On a server, a step names a dataset's id.")
     if output is not None:
-        sources.check_output(output, data)
-    with sources.data_path(data) as path, progress_bar() as progress:
+        sources.check_output(output, *filter(None, [data]))
+    with nullcontext() if data is None else sources.data_path(data) as path, progress_bar() as progress:
         if name is not None:
             with sources.connect(url, api_key) as client:
-                remote = client.fit(name, path, progress=progress, **sources.as_keywords(written))
+                stored: dict[str, Any] = {} if dataset is None else {"dataset": dataset}
+                remote = client.fit(name, path, progress=progress, **sources.as_keywords(written), **stored)
                 if output is not None:
                     remote.export(output)
             document, label = remote.document, remote.ref
         else:
-            assert output is not None
+            assert output is not None and path is not None
             document = _fit_here(path, written, sources.named_tables(table), output, progress)
             label = str(output)
     print_warnings(document["warnings"])
@@ -79,7 +87,7 @@ def fit(
 
 
 def _fit_here(
-    path: Path, written: dict[str, Any], tables: dict[str, Path], output: Path, progress: Any
+    path: Path, written: dict[str, Any], tables: dict[str, str], output: Path, progress: Any
 ) -> dict[str, Any]:
     base = load(str(written.pop("from")))._version if "from" in written else None
     with (

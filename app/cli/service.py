@@ -28,7 +28,7 @@ def serve(settings: Settings) -> None:
 @commands.command(rich_help_panel=PANEL)
 @with_settings(name for name in _ALL if name not in _SERVING)
 def worker(settings: Settings) -> None:
-    """Run the jobs of servers that share this database and data folder."""
+    """Run the jobs of servers that share this database, and its data folder or dataset store."""
     from ..server import supervisor
 
     supervisor.work(settings)

@@ -13,12 +13,13 @@ import typer
 from featurizers.core.limits import LIBRARY_LIMITS
 from featurizers.errors import InvalidSpec
 from featurizers.formats.options import ReadOptions
+from featurizers.formats.sources.elsewhere import is_url, local_copy
 from featurizers.versions.runtime import Runtime
 
 if TYPE_CHECKING:
     from featurizers.client import Client
 
-DATA_HELP = "A file of any format that the service reads, a folder of Parquet files, or - for standard input."
+DATA_HELP = "A file or a folder of Parquet files, here or at an s3:// path; or - for standard input."
 _CALL_ARGUMENTS = {"name", "table", "test", "refit", "datasets", "jobs", "progress", "idempotency_key"}
 
 
@@ -84,6 +85,10 @@ def load_runtime(version: str, url: str | None, api_key: str | None) -> tuple[Ru
 @contextmanager
 def data_path(data: str) -> Iterator[Path]:
     """The reader goes over a file more than once, so what comes through a pipe is kept in a temporary one."""
+    if is_url(data):
+        with local_copy(data) as copy:
+            yield copy
+        return
     path = Path(data)
     if data != "-" and (path.is_file() or path.is_dir()):
         yield path
@@ -104,10 +109,10 @@ def check_output(output: Path, *inputs: str) -> None:
             raise InvalidSpec(f"The output {output} would change the input {path}. Write it elsewhere.")
 
 
-def named_tables(pairs: list[str] | None) -> dict[str, Path]:
+def named_tables(pairs: list[str] | None) -> dict[str, str]:
     if not all("=" in pair for pair in pairs or []):
         raise InvalidSpec("--table takes a name and a file, as in --table corpus=all.csv.")
-    return {name: Path(file) for name, _, file in (pair.partition("=") for pair in pairs or [])}
+    return {name: file for name, _, file in (pair.partition("=") for pair in pairs or [])}
 
 
 def read_spec(path: Path | None) -> dict[str, Any]:

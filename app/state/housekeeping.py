@@ -1,4 +1,4 @@
-"""Removes what crashed uploads left behind, and jobs that are old."""
+"""Removes what crashed uploads and failed fits left behind, and jobs that are old."""
 
 import threading
 from contextlib import suppress
@@ -15,6 +15,7 @@ _EVERY_SECONDS = 60
 
 def start_housekeeping(settings: Settings, database: Database) -> None:
     folder = DataFolder(settings, database)
+    folder.find_drafts()
 
     def tidy() -> None:
         with suppress(exc.SQLAlchemyError, OSError):  # the next round tries again

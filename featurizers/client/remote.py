@@ -132,7 +132,8 @@ class _Remote:
         **reading: Any,
     ) -> Flow[Json]:
         """Compare rows, all in one request, with the training profile."""
-        body: Body = yield partial(next, self._bodies(rows, None))
+        bodies = self._bodies(rows, None)  # a downloaded file lasts as long as this does
+        body: Body = yield partial(next, bodies)
         params: Json = {"absent": absent, "invalid": invalid, "ignore": ignore}
         headers = {"Content-Type": body.content_type}
         params |= ReadOptions.from_arguments(reading).as_strings()

@@ -19,6 +19,7 @@ from ..formats.cells.values import native
 from ..formats.options import DEFAULT_OPTIONS
 from ..formats.sources import Context, Source, open_source
 from ..formats.sources.base import batch_rows, match_names
+from ..formats.sources.elsewhere import is_elsewhere, is_stream, local_copy
 from ..formats.sources.records import Records
 
 ARROW = "application/vnd.apache.arrow.stream"
@@ -55,10 +56,14 @@ def row_bodies(
     table: Any, inputs: Sequence[Input], matrix_width: int | None, most_rows: int | None
 ) -> Iterator[Body]:
     """At least one body; with `most_rows` None, exactly one. A file is never split."""
+    if is_elsewhere(table) and not is_stream(table):
+        with local_copy(table) as copy:
+            yield from row_bodies(copy, inputs, matrix_width, most_rows)
+        return
     if (file := _as_file(table)) is not None:
         yield file
         return
-    table = list(table) if isinstance(table, Iterator) else table
+    table = list(table) if isinstance(table, Iterator) and not is_stream(table) else table
     # A matrix gets its columns' names here, so only here can one of another width be refused.
     trained = {} if matrix_width is None else {"width": matrix_width}
     source = open_source(table, Context(DEFAULT_OPTIONS, LIBRARY_LIMITS, inputs=inputs, trained=trained))
@@ -70,13 +75,17 @@ def row_bodies(
     found = match_names([column.name for column in inputs], source.names)
     # With a column absent, the service needs the other names to suggest one.
     names = source.names if None in found else [name for name in found if name is not None]
-    for batch in _arrow_batches(source, names, most_rows or source.rows or 1):
+    for batch in _arrow_batches(source, names, most_rows or source.rows or 1 << 62):
         yield from _halved(batch, most_rows is not None)
 
 
 @contextmanager
 def upload_body(table: Any) -> Iterator[Body]:
     """A whole training table. A large one waits in a temporary file."""
+    if is_elsewhere(table):
+        with local_copy(table) as copy, upload_body(copy) as body:
+            yield body
+        return
     if (file := _as_file(table)) is not None:
         yield file
         return

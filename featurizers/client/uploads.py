@@ -11,7 +11,8 @@ from typing import Any
 
 from ..errors import InvalidSpec, nearest_hint
 from ..formats.options import ReadOptions
-from .flow import Call, Flow, Json, Progress, fetch, given, idempotency, job_call, route
+from ..formats.sources.elsewhere import is_url
+from .flow import Call, Flow, Json, Progress, Warn, fetch, given, idempotency, job_call, job_result, route
 from .tables import Body, dump_json, upload_body
 
 _UNQUOTABLE = re.compile(r'["\\\x00-\x1f]')
@@ -33,6 +34,13 @@ def send_dataset(
         headers = {"Content-Type": body.content_type, **idempotency(key)}
         call = Call("POST", route("datasets"), params, headers, body.content, progress=progress, patient=True)
         return (yield from fetch(call))
+
+
+def send_snapshot(source: str, request: Json, progress: Progress | None, key: str | None) -> Flow[Json]:
+    job = yield from fetch(job_call(route("sources", source, "datasets"), request, key))
+    dataset = yield from job_result(job, progress)
+    yield Warn(dataset["warnings"])
+    return dataset
 
 
 def send_fit(name: str, table: Any, spec: Json, progress: Progress | None, key: str | None) -> Flow[Json]:
@@ -74,6 +82,8 @@ def _check_one_source(table: Any, request: Json, field: str) -> None:
 
 
 def _file_name(table: Any) -> str | None:
-    return (
-        Path(table).name.encode(errors="replace").decode() if isinstance(table, str | os.PathLike) else None
-    )
+    if not isinstance(table, str | os.PathLike):
+        return None
+    # An address may hold credentials before its bucket, and options after its path.
+    path = str(table).partition("?")[0].rpartition("@")[2] if is_url(table) else table
+    return Path(path).name.encode(errors="replace").decode()

@@ -8,6 +8,7 @@ from ..core.limits import LIBRARY_LIMITS
 from ..core.notices import emit
 from ..errors import InvalidSpec
 from ..formats.datasets.opening import open_training_table, table_opener
+from ..formats.sources.elsewhere import local_copy
 
 
 def evaluate(
@@ -47,9 +48,10 @@ def evaluate(
     if candidates is not None:
         written["candidates"] = candidates
     spec = parse_evaluation(written, LIBRARY_LIMITS, has_test=test is not None)
-    # Both may be read more than once.
-    table, test = (list(each) if isinstance(each, Iterator) else each for each in (table, test))
     with ExitStack() as stack:
+        # Both may be read more than once.
+        copies = (stack.enter_context(local_copy(each)) for each in (table, test))
+        table, test = (list(each) if isinstance(each, Iterator) else each for each in copies)
         reply = run_evaluation(
             lambda reading: stack.enter_context(open_training_table(table, reading)),
             spec,

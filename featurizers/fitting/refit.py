@@ -7,6 +7,7 @@ from typing import Any
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..core.table import Table
 from ..formats.datasets.opening import open_training_table
+from ..formats.sources.elsewhere import local_copy
 from ..spec import FitSpec, parse_spec
 from ..versions.version import Version
 
@@ -49,14 +50,14 @@ def open_for_fit(
     progress: Callable[[float], None] | None = None,
 ) -> Iterator[tuple[Table, FitSpec]]:
     """The table and the spec of a fit. A refit of `base` reads twice: first to learn the table's columns."""
-    if base is not None:
-        if isinstance(
-            source, Iterator
-        ):  # a generator, or a stream of Arrow batches, gives its rows only once
-            source = source.read_all() if hasattr(source, "read_all") else list(source)
-        with open_for_fit(source, inherited_spec(base, written), None, progress) as (table, _):
-            written = refit_spec(base, {"dataset": None, **written}, table)
-        del table
-    spec = parse_spec(written)
-    with open_training_table(source, spec, progress) as table:
-        yield table, spec
+    with local_copy(source) as source:
+        if base is not None:
+            source = (
+                list(source) if isinstance(source, Iterator) else source
+            )  # a generator gives its rows once
+            with open_for_fit(source, inherited_spec(base, written), None, progress) as (table, _):
+                written = refit_spec(base, {"dataset": None, **written}, table)
+            del table
+        spec = parse_spec(written)
+        with open_training_table(source, spec, progress) as table:
+            yield table, spec

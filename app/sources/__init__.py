@@ -1,0 +1,1 @@
+"""Snapshots of the tables and files in the sources that the operator has named."""

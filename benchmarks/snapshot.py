@@ -95,9 +95,8 @@ def main() -> None:
         url = postgres.new_database()
         with psycopg.connect(url) as connection:
             connection.execute("CREATE TYPE cabin AS ENUM ('economy', 'business', 'first')")
-        (short, less), (long, more) = (
-            compare(url, rows, arguments.rounds) for rows in (arguments.rows // 10, arguments.rows)
-        )
+        sizes = (arguments.rows // 10, arguments.rows)
+        (short, less), (long, more) = (compare(url, rows, arguments.rounds) for rows in sizes)
     print(
         markdown(["Rows", "Snapshot", "ADBC's read", "Cost", "CPU of each", "Our peak memory"], [short, long])
     )

@@ -32,6 +32,7 @@ CREATE TABLE kinds AS SELECT
     1.50 AS plain, 'NaN'::numeric(4, 1) AS nan, interval '1 day 2 s' AS span, 'infinity'::timestamptz AS never,
     12.5::money AS cost, time '10:30' AS clock, 'a'::char(4) AS padded, '{1.5,NULL}'::cents[] AS prices,
     '{t,f}'::bool[] AS flags, '{a,b}'::text[] AS tags, '{"a": 1}'::jsonb AS doc, '10.0.0.1/8'::inet AS net,
+    timestamp '12000-01-01' AS far, date '0044-03-15 BC' AS ancient,
     'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid AS id, 9007199254740993 AS big;
 CREATE TABLE empty (x int);
 CREATE SEQUENCE counter;

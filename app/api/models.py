@@ -72,6 +72,10 @@ class DatasetColumn(BaseModel):
 class Dataset(_DatasetHead):
     columns: list[DatasetColumn]
     read_as: dict[str, Any] = Field(description="The format and dialect that were chosen.")
+    source: dict[str, str] | None = Field(
+        default=None,
+        description="Of a snapshot: the source's `name` and `kind`, `table` or `path`, and `taken_at`.",
+    )
     warnings: list[Notice]
 
 

@@ -8,6 +8,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from featurizers.core.limits import MIB, Limits
 
+from .source_settings import Sources, StoreUrl
+
 DEFAULT_PORT = 8000
 
 
@@ -20,6 +22,16 @@ class Settings(BaseSettings, Limits):
     )
     database_wait_seconds: float = Field(
         default=10, ge=0, description="How long to wait at start for the database to answer."
+    )
+    dataset_store: StoreUrl = Field(
+        default=None, description="s3://bucket/prefix to keep datasets in. Left out: the data folder."
+    )
+    dataset_cache_bytes: int = Field(
+        default=20 << 30, ge=0, description="Disk for copies of the datasets in the dataset store."
+    )
+    source: Sources = Field(
+        default=[],
+        description="NAME=postgresql://... or NAME=s3://bucket/prefix to take datasets from. Repeat it.",
     )
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")

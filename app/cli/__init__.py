@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import alias, catalog, evaluate, fit, insights, keys, service, tag, transform
+from . import alias, catalog, datasets, evaluate, fit, insights, keys, service, tag, transform
 
 app = typer.Typer(
     help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
@@ -24,6 +24,8 @@ app.command()(catalog.show)
 app.command()(catalog.export)
 app.command("import")(catalog.import_version)
 app.command()(catalog.steps)
+app.command("sources")(datasets.list_sources)
+app.add_typer(datasets.commands, name="datasets")
 app.add_typer(alias.commands, name="alias")
 app.add_typer(tag.commands, name="tag")
 app.add_typer(service.commands)

@@ -142,6 +142,14 @@ datasets = Table(
     Column("document", Json, nullable=False),
 )
 
+bucket_claims = Table(
+    "bucket_claims",
+    metadata,
+    Column("id", Text, primary_key=True),  # of a dataset
+    Column("held_until", Double, nullable=False),
+    Column("abandoned_at", Double),
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -27,6 +27,7 @@ from ..api import (
     insights,
     jobs,
     signature,
+    sources,
     system,
     tags,
     traffic,
@@ -43,6 +44,7 @@ from ..state.service import Service
 # To add routes, see `api/__init__.py`, and list the router here.
 ROUTERS = [
     datasets.router,
+    sources.router,
     fit.router,
     transform.router,
     versions.router,

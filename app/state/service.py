@@ -58,7 +58,7 @@ class Service:
 
     async def open_dataset(self, dataset_id: str, options: ReadOptions = DEFAULT_OPTIONS) -> StoredTable:
         await self.database.read(require_dataset, dataset_id)
-        return await to_thread.run_sync(self.folder.open, dataset_id, options)
+        return await self.folder.open_for_request(dataset_id, options)
 
 
 class Call:

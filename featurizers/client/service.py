@@ -27,7 +27,7 @@ from .flow import (
     route,
 )
 from .remote import AsyncRemoteFeaturizer, RemoteFeaturizer, traffic_call
-from .uploads import send_dataset, send_evaluation, send_fit
+from .uploads import send_dataset, send_evaluation, send_fit, send_snapshot
 
 Pinned = TypeVar("Pinned", RemoteFeaturizer, AsyncRemoteFeaturizer)
 Steps = Sequence[Mapping[str, Any]]
@@ -71,6 +71,26 @@ class _Routes(Generic[Pinned]):
         dataset = yield from send_dataset(table, name, options, progress, idempotency_key)
         yield Warn(dataset["warnings"])
         return dataset
+
+    @operation
+    def sources(self) -> Flow[list[Json]]:
+        """The databases and buckets that the service can take datasets from."""
+        return every_item(route("sources"))
+
+    @operation
+    def snapshot(
+        self,
+        /,
+        source: str,
+        table: str | None = None,
+        *,
+        path: str | None = None,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Json]:
+        """Store a source's `table` or `path` as a dataset. `options` are `columns`, `name` and the reader's."""
+        return send_snapshot(source, given(table=table, path=path, **options), progress, idempotency_key)
 
     @operation
     def fit(

@@ -34,6 +34,7 @@ def run(job: Job, payload: dict[str, Any]) -> Publish:
     uploaded = None if upload is None else job.folder.open(dataset_id).document()
 
     def publish(connection: Connection) -> dict[str, Any]:
+        job.folder.keep(table)
         if upload is not None and uploaded is not None:
             add_dataset(connection, dataset_id, upload["name"], uploaded)
         return add_version(connection, payload["name"], runtime, job.created_by).document() | document

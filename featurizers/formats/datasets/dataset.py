@@ -48,17 +48,20 @@ def store_dataset(
     limits: Limits = DEFAULT_LIMITS,
     content_type: str | None = None,
     progress: Progress | None = None,
+    move: bool = False,
 ) -> "StoredTable":
     """Stream a file into `folder`, which is new or empty. A refused file leaves nothing behind.
 
-    `progress` is called with the share of the work that is done.
+    `progress` is called with the share of the work that is done. `move` takes the source in place of a copy.
     """
     existed = folder.exists()
     options = ReadOptions(**options.given())
     reading = folder / "readings" / _key(options)
     try:
         write_reading(open_source(source, Context(options, limits, content_type)), reading, progress)
-        if source.is_dir():
+        if move:
+            shutil.move(source, folder / "source")
+        elif source.is_dir():
             for path in parquet_files(source):
                 copy = folder / "source" / path.relative_to(source)
                 copy.parent.mkdir(parents=True, exist_ok=True)

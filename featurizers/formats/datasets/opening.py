@@ -11,6 +11,7 @@ from ...core.limits import LIBRARY_LIMITS, MIB
 from ...core.table import Table
 from ...errors import InvalidSpec
 from ..options import DEFAULT_OPTIONS, ReadOptions
+from ..sources.elsewhere import is_elsewhere, local_copy
 
 _MAX_FILE_IN_MEMORY = 8 * MIB  # on disk, where it may be compressed many times over
 
@@ -22,6 +23,10 @@ def open_training_table(
     """Any source of `fit` as a table. A folder or a large file is streamed through a temporary dataset."""
     from .in_memory import read_table
 
+    if is_elsewhere(source):
+        with local_copy(source) as copy, open_training_table(copy, options, progress) as table:
+            yield table
+        return
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path is None or not (path.is_dir() or (path.is_file() and path.stat().st_size > _MAX_FILE_IN_MEMORY)):
         yield read_table(source, options, LIBRARY_LIMITS)

@@ -196,7 +196,7 @@ class Health(BaseModel):
 
 class Readiness(BaseModel):
     status: Literal["ready"]
-    database: Literal["ok", "unreachable"]
+    database: Literal["ok", "read_only", "unreachable"]
 
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}

@@ -43,7 +43,8 @@ async def readiness(call: ThisCall) -> Response:
     catalog = call.service.catalog
     with suppress(TimeoutError):
         await asyncio.wait_for(catalog.refresh(), _PROBE_SECONDS)
-    return json_document({"status": "ready", "database": "unreachable" if catalog.stale else "ok"})
+    database = "unreachable" if catalog.stale else "read_only" if catalog.read_only else "ok"
+    return json_document({"status": "ready", "database": database})
 
 
 @router.get("/metrics", dependencies=[READ], response_class=PlainTextResponse)

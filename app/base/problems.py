@@ -67,6 +67,7 @@ STATUS_OF_CODE = {
 }
 _STATUS_OF_CLASS = {UnreadableInput: 400, TooLarge: 413, UnsupportedFormat: 415}
 _POSTGRES_DISK_FULL = "53100"
+POSTGRES_READ_ONLY = "25006"
 
 
 class CannotStart(Exception):
@@ -125,6 +126,9 @@ def as_problem(error: BaseException) -> Problem:
     if _is_disk_full(error):
         detail = "The disk is full, and nothing was stored. Delete datasets or add space, then try again."
         return Problem("storage_full", detail)
+    if isinstance(error, exc.DBAPIError) and getattr(error.orig, "sqlstate", None) == POSTGRES_READ_ONLY:
+        detail = "The database is read-only, so nothing was changed. Try again once it takes writes."
+        return Problem("database_unavailable", detail)
     if is_database_away(error):
         return database_unavailable()
     log.error("unexpected error", exc_info=error)

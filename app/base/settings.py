@@ -1,9 +1,9 @@
 """The service's settings. Each is a flag and a FEATURIZERS_ variable."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from featurizers.core.limits import MIB, Limits
@@ -11,6 +11,7 @@ from featurizers.core.limits import MIB, Limits
 from .source_settings import Sources, StoreUrl
 
 DEFAULT_PORT = 8000
+POSTGRES_VERSION_BYTES = 500 * MIB  # it sends bytes as hexadecimal text, and no value over 1 GiB
 
 
 class Settings(BaseSettings, Limits):
@@ -22,6 +23,9 @@ class Settings(BaseSettings, Limits):
     )
     database_wait_seconds: float = Field(
         default=10, ge=0, description="How long to wait at start for the database to answer."
+    )
+    database_timeout_seconds: float = Field(
+        default=8, ge=1, le=3600, description="How long PostgreSQL may be silent before a call gets 503."
     )
     dataset_store: StoreUrl = Field(
         default=None, description="s3://bucket/prefix to keep datasets in. Left out: the data folder."
@@ -52,6 +56,9 @@ class Settings(BaseSettings, Limits):
     )
 
     concurrent_jobs: int = Field(default=1, ge=1, description="Jobs that one worker runs at a time.")
+    short_fit_seconds: float = Field(
+        default=10, ge=0, description="How long a small fit may keep a busy worker's spare place. 0: no such place."
+    )
     job_lease_seconds: float = Field(
         default=30, gt=0, description="A job whose worker is silent for this long goes to another."
     )
@@ -99,6 +106,12 @@ class Settings(BaseSettings, Limits):
     def _not_a_service_link(cls, value: Any) -> Any:
         """Kubernetes sets FEATURIZERS_PORT=tcp://... in every pod beside a Service named featurizers."""
         return DEFAULT_PORT if str(value).startswith("tcp://") else value
+
+    @model_validator(mode="after")
+    def _only_versions_that_postgres_gives_back(self) -> Self:
+        if self.database_url is not None and self.database_url.get_secret_value().startswith("postgres"):
+            self.max_version_bytes = min(self.max_version_bytes, POSTGRES_VERSION_BYTES)
+        return self
 
     @property
     def limits(self) -> Limits:

@@ -1,14 +1,21 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import logging
+import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from contextvars import ContextVar
+from time import monotonic
+from typing import Concatenate, ParamSpec, TypeVar
 
-from anyio import to_thread
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, update
+from anyio import CapacityLimiter, to_thread
+from sqlalchemy import URL, Connection, exc, make_url, select, update
 
-from ..base.problems import CannotStart
+from ..base.logs import event
+from ..base.problems import CannotStart, is_database_away
 from ..base.settings import Settings
+from .backends import postgres, sqlite
 from .tables import registry
 
 P = ParamSpec("P")
@@ -18,18 +25,15 @@ T = TypeVar("T")
 FRESH_SECONDS = 0.1
 SQLITE_FILE = "featurizers.db"
 
-_LOCK_WAIT_SECONDS = 30
+# Tells whether the client of the current request has gone.
+caller_left: ContextVar[Callable[[], bool]] = ContextVar("caller_left", default=lambda: False)
+
+_SLOW_SECONDS = 0.5
+_PAUSE_SECONDS = 1.0  # after a timeout, so that the calls in line do not each wait for their own
+_LOG_AGAIN_SECONDS = 60
 _CLOCKS = {
     "sqlite": "SELECT (julianday('now') - 2440587.5) * 86400.0",
     "postgresql": "SELECT extract(epoch FROM clock_timestamp())",
-}
-# Without these, a database that vanishes from the network holds a thread for a quarter of an hour.
-_POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "30000",
 }
 
 
@@ -37,33 +41,37 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.url = _url_of(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        timeout = settings.database_timeout_seconds
+        self.engine = sqlite.open_engine(self.url) if self.is_sqlite else postgres.open_engine(self.url, timeout)
+        # Calls wait for a connection on the event loop, where they hold no thread that other work needs.
+        self._readers, self._writers = CapacityLimiter(8), CapacityLimiter(4)
+        self._paused_until = 0.0
+        self._logged_until: dict[str, float] = {}
 
     def __str__(self) -> str:
-        return self.url.set(query={}).render_as_string(hide_password=True)
+        hosts = {key: self.url.query[key] for key in ("host", "port") if key in self.url.query}
+        return self.url.set(query=hosts).render_as_string(hide_password=True)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A transaction that sees one state of the database."""
-        with self.engine.connect() as connection:
+        with self._connection() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
+                _use_our_schema(connection)
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """Writers take turns, so what one has checked still holds when it commits. Keep the block short."""
-        with self.engine.begin() as connection:
+        with self._connection() as connection, connection.begin():
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                # The second setting takes the turn away from a process that froze while it had it.
-                connection.exec_driver_sql(
-                    f"SELECT set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true), "
-                    f"set_config('idle_in_transaction_session_timeout', '{_LOCK_WAIT_SECONDS - 10}s', true)"
-                )
+                _use_our_schema(connection)
+                postgres.set_write_timeouts(connection)
                 connection.execute(select(registry.c.id).with_for_update())
             yield connection
 
@@ -76,16 +84,61 @@ class Database:
             with self.reading() as connection:
                 return work(connection, *args, **named)
 
-        return await to_thread.run_sync(run)
+        return await to_thread.run_sync(run, limiter=self._readers)
 
     async def write(
         self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **named: P.kwargs
     ) -> T:
+        """A write that was held up until its caller gave up is rolled back: it would now be a surprise."""
+        asked, cancelled = monotonic(), threading.Event()
+
         def run() -> T:
             with self.writing() as connection:
-                return work(connection, *args, **named)
+                result = work(connection, *args, **named)
+                if monotonic() - asked > _SLOW_SECONDS and (cancelled.is_set() or caller_left.get()()):
+                    raise exc.TimeoutError("a write was rolled back, since its client had stopped waiting")
+                return result
 
-        return await to_thread.run_sync(run)
+        try:
+            return await to_thread.run_sync(run, limiter=self._writers)
+        finally:
+            cancelled.set()
+
+    def is_read_only(self, connection: Connection) -> bool:
+        if self.is_sqlite:
+            return not os.access(self.url.database or "", os.W_OK)
+        return postgres.is_read_only(connection)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        began = monotonic()
+        if began < self._paused_until:
+            raise exc.TimeoutError("the database has just failed to answer")
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except exc.SQLAlchemyError as error:
+            if isinstance(error, exc.DBAPIError) and is_database_away(error) and monotonic() - began > _SLOW_SECONDS:
+                self._paused_until = monotonic() + _PAUSE_SECONDS
+            self._log(reason_of(error))
+            raise
+
+    def _log(self, reason: str) -> None:
+        """Here, since background work outlasts an outage by ignoring its errors."""
+        at = monotonic()
+        if self._logged_until.get(reason, 0) < at:
+            recent = {each: until for each, until in self._logged_until.items() if until > at}
+            self._logged_until = recent | {reason: at + _LOG_AGAIN_SECONDS}
+            event("database error", logging.ERROR, reason=reason)
+
+
+def reason_of(error: exc.SQLAlchemyError) -> str:
+    """The driver's own words, unless they may quote a value."""
+    cause = error.orig if isinstance(error, exc.StatementError) else error
+    about_the_database = exc.OperationalError | exc.ProgrammingError | exc.InternalError | exc.TimeoutError
+    if isinstance(error, about_the_database) or type(error) is exc.DatabaseError:
+        return str(cause).strip().partition("\n")[0]
+    return type(cause).__name__
 
 
 def now(connection: Connection) -> float:
@@ -99,48 +152,31 @@ def next_revision(connection: Connection) -> int:
     return int(connection.execute(raised).scalar_one())
 
 
+def allow_for_bytes(connection: Connection, size: int) -> None:
+    """Give this transaction the time to store or fetch a value of that size."""
+    if connection.dialect.name == "postgresql":
+        postgres.allow_for_bytes(connection, size)
+
+
+def _use_our_schema(connection: Connection) -> None:
+    if "schema" not in connection.info:
+        connection.info["schema"] = postgres.find_own_schema(connection)
+    postgres.use_schema(connection, connection.info["schema"])
+
+
 def _url_of(settings: Settings) -> URL:
     if settings.database_url is None:
         settings.data_dir.mkdir(parents=True, exist_ok=True)
         return URL.create("sqlite", database=str(settings.data_dir.resolve() / SQLITE_FILE))
     advice = "The database URL must be postgresql://user:password@host/name or sqlite:///path/to/file."
+    written = settings.database_url.get_secret_value()
     try:
-        url = make_url(settings.database_url.get_secret_value())
+        if written.partition(":")[0].partition("+")[0] in ("postgres", "postgresql"):
+            postgres.require_driver()
+            return postgres.parse_url(written)
+        url = make_url(written)
     except (exc.ArgumentError, ValueError):
         raise CannotStart(advice) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query})
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise CannotStart(advice)
     return url.set(drivername="sqlite")
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    # With no isolation level the driver begins no transactions of its own.
-    arguments = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, max_overflow=-1, hide_parameters=True)
-
-    @event.listens_for(engine, "connect")
-    def prepare(connection: Any, _record: Any) -> None:
-        for pragma in (
-            "journal_mode=WAL",
-            "synchronous=FULL",
-            "foreign_keys=ON",
-            "journal_size_limit=8000000",
-        ):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-def _postgres_engine(url: URL) -> Engine:
-    try:
-        return create_engine(
-            url,
-            pool_pre_ping=True,
-            pool_timeout=_LOCK_WAIT_SECONDS,
-            hide_parameters=True,
-            connect_args={"prepare_threshold": None},  # prepared statements trouble connection poolers
-        )
-    except ImportError:
-        raise CannotStart("PostgreSQL needs its driver: pip install 'featurizers[postgres]'.") from None

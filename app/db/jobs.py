@@ -18,6 +18,7 @@ MAX_LOST_ATTEMPTS = 3
 
 _TIMES = ("created_at", "started_at", "finished_at")
 _SHOWN = ("id", "kind", "subject", "status", "progress", "stage", "attempt", "created_by", "error", *_TIMES)
+_UNTRIED = (jobs.c.status == "queued") & (jobs.c.attempt == 0)
 
 
 class Attempt(NamedTuple):
@@ -64,16 +65,36 @@ def has_work(connection: Connection) -> bool:
 
 def claim(connection: Connection, lease_seconds: float) -> Attempt | None:
     """Take the oldest waiting job, after putting back those whose workers went silent."""
-    at, columns = now(connection), jobs.c[Attempt._fields]
-    expired = select(*columns).where(jobs.c.status == "running", jobs.c.lease_until < at)
+    expired = select(*jobs.c[Attempt._fields]).where(
+        jobs.c.status == "running", jobs.c.lease_until < now(connection)
+    )
     for row in connection.execute(expired).all():
         lose(connection, Attempt(*row), "its worker stopped answering")
     oldest = select(func.min(jobs.c.seq)).where(jobs.c.status == "queued").scalar_subquery()
-    taken = update(jobs).where(jobs.c.seq == oldest)
+    return _take(connection, jobs.c.seq == oldest, lease_seconds)
+
+
+def untried_fits(connection: Connection) -> dict[str, list[str]]:
+    """The datasets of each waiting fit that may go ahead of its turn, oldest first.
+
+    None passes another job of its featurizer, whose versions are numbered in the order of asking.
+    """
+    firsts = select(func.min(jobs.c.seq)).where(jobs.c.status.in_(ACTIVE)).group_by(jobs.c.subject)
+    untried = select(jobs.c.id, jobs.c.datasets).where(jobs.c.kind == "fit", _UNTRIED, jobs.c.seq.in_(firsts))
+    return {job.id: job.datasets for job in connection.execute(untried.order_by(jobs.c.seq))}
+
+
+def claim_untried(connection: Connection, job_id: str, lease_seconds: float) -> Attempt | None:
+    return _take(connection, (jobs.c.id == job_id) & _UNTRIED, lease_seconds)
+
+
+def _take(connection: Connection, which: ColumnElement[bool], lease_seconds: float) -> Attempt | None:
+    at = now(connection)
+    taken = update(jobs).where(which)
     taken = taken.values(
         status="running", attempt=jobs.c.attempt + 1, lease_until=at + lease_seconds, started_at=at
     )
-    claimed = connection.execute(taken.returning(*columns)).first()
+    claimed = connection.execute(taken.returning(*jobs.c[Attempt._fields])).first()
     return None if claimed is None else Attempt(*claimed)
 
 

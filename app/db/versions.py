@@ -13,6 +13,7 @@ from sqlalchemy import (
     delete,
     exists,
     false,
+    func,
     insert,
     select,
     true,
@@ -24,7 +25,7 @@ from featurizers.versions.runtime import Runtime
 from ..base.logs import timestamp
 from ..base.problems import Problem
 from ..base.refs import LATEST, is_id, new_id
-from .database import next_revision, now
+from .database import allow_for_bytes, next_revision, now
 from .paging import Paging, page
 from .tables import aliases, featurizers, version_tags, versions
 
@@ -202,6 +203,7 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
         "sparse": runtime.plan.sparse,
         "bytes": len(runtime.artifact),
     }
+    allow_for_bytes(connection, len(runtime.artifact))
     connection.execute(
         insert(versions).values(
             id=entry.id,
@@ -221,6 +223,7 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
 
 def artifact_of(connection: Connection, entry: Entry) -> bytes:
     stored = cast(versions.c.artifact, LargeBinary)  # SQLite lets a damaged cell hold any type
+    allow_for_bytes(connection, connection.scalar(select(func.length(stored)).where(versions.c.id == entry.id)) or 0)
     artifact = connection.scalar(select(stored).where(versions.c.id == entry.id))
     if artifact is None:
         raise Problem("version_deleted", f"{entry.ref} was deleted.")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import inf
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import psutil
@@ -26,6 +26,10 @@ from . import child
 _IDLE_SECONDS = 0.2
 _WATCH_SECONDS = 0.05
 _RENEW_SECONDS = 0.5  # also how soon progress shows and a cancel is noticed
+_RETRY_SECONDS = 1.0  # after an error
+_BUSY_SECONDS = 1.0  # a job that is younger will probably end before another process could start
+_SPARE_KEPT_SECONDS = 60
+_SMALL_DATA_BYTES = 16 << 20
 _KEPT_BYTES = 512 << 20  # a child that holds more after a job is replaced
 
 Ending = Callable[[Connection, jobs.Attempt], None]
@@ -38,10 +42,9 @@ class Worker:
         self.settings, self.database, self.folder = settings, database, DataFolder(settings, database)
         self.job_queued = job_queued or threading.Event()
         self.stop_by = inf  # on the monotonic clock
-        self._threads = [
-            threading.Thread(target=_Slot(self).work, name="jobs", daemon=True)
-            for _ in range(settings.concurrent_jobs)
-        ]
+        slots = [_Slot(self) for _ in range(settings.concurrent_jobs)]
+        spare = [_SpareSlot(self, slots)] if settings.short_fit_seconds else []
+        self._threads = [threading.Thread(target=slot.work, name="jobs", daemon=True) for slot in slots + spare]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -89,32 +92,44 @@ class _Slot:
     def __init__(self, worker: Worker) -> None:
         self._worker, self._settings, self._database = worker, worker.settings, worker.database
         self._child: _Child | None = None
+        self.busy_since = inf
 
     def work(self) -> None:
         worker = self._worker
         while worker.stop_by == inf:
-            worker.job_queued.clear()
             try:
-                if self._child is None or not self._child.process.is_alive():
-                    self._retire()
-                    self._child = _Child(self._settings)
                 if attempt := self._claim():
-                    self._run(attempt, self._child)
-                    continue
-            except exc.SQLAlchemyError:
-                pass  # the database is away, or full; a job that we held is taken up when its lease ends
+                    self.busy_since = monotonic()
+                    self._run(attempt, self._living_child())
+            except exc.SQLAlchemyError:  # `Database` logs it; a job that we held is taken up when its lease ends
+                sleep(_RETRY_SECONDS)
             except Exception as error:
                 log.error("the worker failed and carries on", exc_info=error)
                 self._retire()
-            worker.job_queued.wait(_IDLE_SECONDS)
+                sleep(_RETRY_SECONDS)
+            self.busy_since = inf
         self._retire()
 
+    def _living_child(self) -> _Child:
+        if self._child is None or not self._child.process.is_alive():
+            self._retire()
+            self._child = _Child(self._settings)
+        return self._child
+
     def _claim(self) -> jobs.Attempt | None:
+        """A job, or None after a short wait for one."""
+        self._worker.job_queued.clear()
+        self._living_child()  # it warms up while we wait
         with self._database.reading() as connection:
-            if not jobs.has_work(connection):
-                return None
+            has_work = jobs.has_work(connection)
+        if not has_work:
+            self._worker.job_queued.wait(_IDLE_SECONDS)
+            return None
         with self._database.writing() as connection:
             return jobs.claim(connection, self._settings.job_lease_seconds)
+
+    def _must_make_way(self, connection: Connection, seconds_at_work: float) -> bool:
+        return False
 
     def _run(self, attempt: jobs.Attempt, running: _Child) -> None:
         request_id.set(attempt.request_id)
@@ -133,6 +148,7 @@ class _Slot:
         """The outcome, and what to record of it. A child that is still at work has been killed by then."""
         began = renewed = monotonic()
         lease, progress, stage = self._settings.job_lease_seconds, 0.0, None
+        making_way, at_work_since = False, inf  # a new child warms up first
         try:
             running.pipe.send(attempt)
             while True:
@@ -141,10 +157,11 @@ class _Slot:
                     if kind != "progress":
                         return self._reported(kind, details)
                     progress, stage = max(progress, details[0]), details[1]
+                    at_work_since = min(at_work_since, monotonic())
                 if problem := self._over_limit(running, monotonic() - began):
                     self._retire()
                     return problem.code, partial(jobs.fail, problem=problem)
-                if monotonic() > self._worker.stop_by:
+                if monotonic() > self._worker.stop_by or making_way:
                     self._retire()
                     return "handed back", jobs.hand_back
                 if monotonic() > renewed + min(_RENEW_SECONDS, lease / 3):
@@ -152,6 +169,7 @@ class _Slot:
                         ours = jobs.renew(connection, attempt, lease, progress, stage)
                         if not ours and jobs.get_status(connection, attempt.id) != "succeeded":
                             break
+                        making_way = self._must_make_way(connection, monotonic() - at_work_since)
                     renewed = monotonic()
         except (EOFError, OSError):
             self._retire()
@@ -188,3 +206,48 @@ class _Slot:
         if self._child is not None:
             self._child.kill()
             self._child = None
+
+
+class _SpareSlot(_Slot):
+    """Runs fits on small datasets while every other slot is busy, so that they do not wait for hours.
+
+    A small dataset can still make a long fit. That one goes back to the queue once another needs the slot.
+    """
+
+    def __init__(self, worker: Worker, others: list[_Slot]) -> None:
+        super().__init__(worker)
+        self._others, self._last_used = others, 0.0
+        self._is_small: dict[str, bool] = {}  # by job, so that each is measured once
+
+    def _claim(self) -> jobs.Attempt | None:
+        if all(monotonic() - slot.busy_since > _BUSY_SECONDS for slot in self._others):
+            with self._database.reading() as connection:
+                job_id = self._next_small_fit(connection)
+            if job_id is not None:
+                self._last_used = monotonic()
+                with self._database.writing() as connection:
+                    return jobs.claim_untried(connection, job_id, self._settings.job_lease_seconds)
+        if monotonic() - self._last_used > _SPARE_KEPT_SECONDS:
+            self._retire()
+        sleep(_IDLE_SECONDS)
+        return None
+
+    def _must_make_way(self, connection: Connection, seconds_at_work: float) -> bool:
+        overdue = seconds_at_work > self._settings.short_fit_seconds
+        all_busy = all(slot.busy_since < inf for slot in self._others)
+        return overdue and all_busy and self._next_small_fit(connection) is not None
+
+    def _next_small_fit(self, connection: Connection) -> str | None:
+        known = self._is_small
+        self._is_small = {
+            job_id: known[job_id] if job_id in known else self._are_small(datasets)
+            for job_id, datasets in jobs.untried_fits(connection).items()
+        }
+        return next((job_id for job_id, is_small in self._is_small.items() if is_small), None)
+
+    def _are_small(self, datasets: list[str]) -> bool:
+        paths = (path for each in datasets for path in (self._worker.folder.datasets / each).rglob("*"))
+        try:
+            return sum(path.stat().st_size for path in paths) <= _SMALL_DATA_BYTES
+        except FileNotFoundError:  # another job is writing there
+            return False

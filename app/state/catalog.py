@@ -7,10 +7,11 @@ commit before it is reported. So whoever has heard of a change finds it on every
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import exc, select
 
 from featurizers.errors import nearest_hint
 
@@ -23,8 +24,9 @@ from ..db.keys import Caller, digest_of, list_keys
 from ..db.tables import registry
 from ..db.versions import Entry, Shelf, changed_shelves, no_such_featurizer
 
-_PATIENCE_SECONDS = 2.0  # for a database that does not answer, before the copy is served as stale
-_PATIENCE_WHEN_AWAY = 0.03
+# A database that does not answer gets this many short waits before the copy is served as stale. They are counted,
+# not timed, so that a stall of our own process is not blamed on it.
+_WAITS, _WAIT_SECONDS = 25, 0.03
 _IDLE_SECONDS = 1.0
 
 
@@ -43,7 +45,7 @@ class _Changes(NamedTuple):
 class Catalog:
     def __init__(self, settings: Settings) -> None:
         self.refresh_after = 0.0  # on the monotonic clock; until then, `refresh` has nothing to do
-        self.stale = False
+        self.stale = self.read_only = False
         self.callers: dict[str, Caller | None] = {}  # by the key's digest; None for a revoked one
         self.shelves: dict[str, Shelf] = {}
         # A connection and a thread of its own, so that no slow request delays a poll.
@@ -80,21 +82,25 @@ class Catalog:
         polling = self._poll()  # begun before the copy runs out, so that steady traffic never waits
         self.refresh_after = self._good_until
         while arrived >= self._good_until:
-            patience = _PATIENCE_WHEN_AWAY if self.stale else _PATIENCE_SECONDS
-            left = self._poll_began + patience - monotonic()
-            if left > 0:
-                await asyncio.wait([polling], timeout=left)
+            for _ in range(_WAITS):
+                if polling.done() or (self.stale and monotonic() > self._poll_began + _WAIT_SECONDS):
+                    break
+                await asyncio.wait([polling], timeout=_WAIT_SECONDS)
             if not polling.done():
                 self._set_stale(True, "no answer")
+                self.refresh_after = monotonic() + FRESH_SECONDS
                 return
             if arrived >= self._good_until:
                 polling = self._poll()
 
     async def follow(self) -> None:
-        """Keep an idle process's copy recent, in case the database goes away."""
+        """Keep an idle process's copy recent, in case the database goes away, and see whether it takes writes."""
         while True:
             await asyncio.sleep(_IDLE_SECONDS)
             await self.refresh()
+            if not self.stale:
+                with suppress(exc.SQLAlchemyError):
+                    self.read_only = await self._database.read(self._database.is_read_only)
 
     def _poll(self) -> asyncio.Task[None]:
         if self._polling is None or self._polling.done():

@@ -10,7 +10,7 @@ from featurizers_server.base.problems import CannotStart
 from featurizers_server.base.refs import new_id
 from featurizers_server.base.settings import Settings
 from featurizers_server.db import jobs
-from featurizers_server.db.migrate import open_database
+from featurizers_server.db.migrate import VERSION_TABLE, open_database
 from featurizers_server.db.tables import metadata
 from featurizers_server.server.supervisor import _address
 from featurizers_server.state.folder import DataFolder
@@ -38,7 +38,8 @@ def database(idle):
 
 def test_the_revisions_make_the_tables_that_the_code_expects(database):
     with database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
 
 
 def test_one_of_several_starting_together_migrates(idle, caplog):
@@ -51,7 +52,7 @@ def test_one_of_several_starting_together_migrates(idle, caplog):
 
 def test_a_newer_database_is_refused_by_its_revision(idle, database):
     with database.writing() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        connection.execute(text("UPDATE featurizers_schema_version SET version_num = '9999'"))
     result = idle.run("migrate")
     assert result.returncode == 1
     assert "too new: its schema is at revision 9999" in result.stderr

@@ -2,6 +2,7 @@
 
 import zlib
 from importlib.metadata import version as release_of
+from io import BytesIO
 from time import thread_time
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
@@ -16,11 +17,12 @@ from featurizers.formats.writers import JSON
 
 from ..base.problems import Problem
 from ..db.versions import Entry
-from ..http.bodies import read_body
+from ..http.bodies import SMALL_BYTES, read_body
+from ..http.estimates import HEAD_BYTES, CountedRows, reading_bytes
 from ..http.replies import Reply, json_document
 from ..http.transform.options import parse_options, query_fields
 from ..http.transform.output import refuse_nulls, warnings_header
-from ..http.transform.route import INLINE_BYTES, INLINE_CELLS, INLINE_SECONDS, check_expected
+from ..http.transform.route import INLINE_CELLS, INLINE_SECONDS, check_expected
 from ..state.loaded import Loaded
 from ..state.service import Call
 from . import TRANSFORM, Name, Ref, ThisCall, example, openapi
@@ -30,6 +32,8 @@ from .tensors import ALL_FEATURES, Inference, describe_input
 _JSON_LENGTH = "inference-header-content-length"
 _OPTIONS = ["expect", "absent", "invalid", "nulls"]
 _BYTES_OF_A_CELL = 16  # about what a number and its key take in a JSON record
+_REPLY_BYTES_OF_A_CELL = 40  # a reply is made whole: the float, its copy in row order, and its text
+_PACKED_STEP = 1 << 13  # unpacks to 8 MiB at most
 
 
 class InferenceError(BaseModel):
@@ -93,11 +97,13 @@ async def inference_server_metadata() -> dict[str, Any]:
 
 @router.get("/health/live")
 async def inference_server_live() -> dict[str, bool]:
+    """Needs no key."""
     return {"live": True}
 
 
 @router.get("/health/ready")
 async def inference_server_ready() -> dict[str, bool]:
+    """Needs no key, and fails while the server drains."""
     return {"ready": True}
 
 
@@ -141,7 +147,7 @@ async def infer(request: Request, ref: Ref) -> Response:
     model, loaded = await call.resolve(ref)
     query = query_fields(request.scope["query_string"], _OPTIONS)
     body = await read_body(call, request.receive, "max_transform_bytes")
-    small = len(body) <= INLINE_BYTES and b"content-encoding" not in call.headers
+    small = len(body) <= SMALL_BYTES and b"content-encoding" not in call.headers
     asked = _decode(call, loaded, body) if small else await call.service.compute(_decode, call, loaded, body)
     # A version's speed is known by the byte of JSON records, and binary tensors are far denser than those.
     size = len(body) + _BYTES_OF_A_CELL * asked.rows * len(loaded.runtime.version.inputs)
@@ -176,14 +182,20 @@ def _unpacked(call: Call, body: bytes) -> bytes:
         return body
     if encoding not in (b"gzip", b"deflate"):
         raise Problem("unsupported_format", "Content-Encoding must be gzip or deflate, or be left out.")
-    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # takes either header
-    try:
-        unpacked = unpacker.decompress(body, limits.max_transform_bytes + 1)
-    except zlib.error as error:
-        raise UnreadableInput(f"The body cannot be unpacked ({error}).") from None
-    limits.check("max_transform_bytes", len(unpacked), "The unpacked body")
+    unpacker, sink = zlib.decompressobj(zlib.MAX_WBITS | 32), BytesIO()  # it takes either header
+    for start in range(0, len(body), _PACKED_STEP):
+        try:
+            sink.write(unpacker.decompress(body[start : start + _PACKED_STEP]))
+        except zlib.error as error:
+            raise UnreadableInput(f"The body cannot be unpacked ({error}).") from None
+        limits.check("max_transform_bytes", sink.tell(), "The unpacked body")
+        call.memory.need(unpacked=sink.tell())
+        if unpacker.unused_data:
+            break
     if not unpacker.eof or unpacker.unused_data:
         raise UnreadableInput("The body is not one whole compressed stream.")
+    unpacked = sink.getvalue()
+    call.memory.need(reading=len(unpacked) + reading_bytes(unpacked[:HEAD_BYTES], len(unpacked)))
     return unpacked
 
 
@@ -197,11 +209,11 @@ def _answer(call: Call, model: Entry, loaded: Loaded, asked: Inference, query: d
     options = parse_options(urlencode(given, errors="replace").encode(), b"")
     check_expected(model, options)
     advice = "Send fewer rows, or ask /v1 for format=sparse."
-    limits.check(
-        "max_reply_cells", asked.rows * runtime.plan.width, "The number of cells in the reply", advice
-    )
+    cells = asked.rows * runtime.plan.width
+    limits.check("max_reply_cells", cells, "The number of cells in the reply", advice)
+    call.memory.need(reply=cells * _REPLY_BYTES_OF_A_CELL)
     opened = call.service.traffic.watch(call, loaded, runtime.reader.open(asked, options.rows, limits))
-    features = runtime.run(opened, report)
+    features = runtime.run(CountedRows(opened, call.memory, len(runtime.version.inputs)), report)
     if options.refuse_nulls:
         refuse_nulls(features, loaded.names.names, 0)
     parameters, headers = {"fingerprint": model.fingerprint}, {}

@@ -14,6 +14,7 @@ from featurizers.formats.rows.reader import DatasetReference, OpenRows, RowOptio
 from featurizers.versions.runtime import Runtime
 
 from ..http.bodies import read_file
+from ..http.estimates import CountedRows, open_body
 from ..http.replies import json_document
 from ..http.transform.options import parse_options, query_fields
 from ..http.transform.route import check_expected
@@ -86,7 +87,8 @@ async def sent_rows(call: Call, request: Request, runtime: Runtime, options: Row
     service = call.service
     body, content_type = await read_file(call, request.receive, "max_transform_bytes")
     try:
-        return await service.compute(runtime.reader.open, body, options, service.limits, content_type)
+        opened = await service.compute(open_body, call, runtime, body, options, content_type)
     except DatasetReference as reference:
         table = await service.open_dataset(reference.dataset_id)
-    return await service.compute(runtime.reader.open, table, options, service.limits)
+        opened = await service.compute(runtime.reader.open, table, options, service.limits)
+    return CountedRows(opened, call.memory, len(runtime.version.inputs))

@@ -63,6 +63,7 @@ async def queue(
 async def answer(request: Request, queued: Queued, location: Callable[[dict[str, Any]], str]) -> Response:
     """202 if the client prefers. Else wait, and give the job's problem, or 201 and its result's `location`."""
     call: Call = request.scope["call"]
+    call.memory.release()  # the job may take hours
     job_id, headers = queued.job_id, REPLAYED if queued.repeated else {}
     address = {"location": f"/v1/jobs/{job_id}"}
     if "respond-async" in request.headers.get("prefer", "").lower():

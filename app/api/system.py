@@ -55,14 +55,13 @@ async def metrics(call: ThisCall) -> Response:
         with suppress(exc.SQLAlchemyError):
             jobs = await service.database.read(count_jobs)
             gauges = await service.database.read(export_gauges)
-    return Reply(
-        await service.compute(service.metrics.export, jobs) + gauges, CONTENT_TYPE_PLAIN_0_0_4.encode()
-    )
+    text = await service.compute(service.metrics.export, jobs, service.catalog.shelves)
+    return Reply(text + gauges, CONTENT_TYPE_PLAIN_0_0_4.encode())
 
 
 @router.get("/", dependencies=[TRANSFORM], include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("docs")
+async def home(call: ThisCall) -> Response:
+    return RedirectResponse(f"{call.service.settings.root_path}/docs")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import json
 import math
+from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,15 +14,16 @@ from featurizers.core.limits import Limits
 from featurizers.core.table import Input
 from featurizers.errors import Fault, InvalidData, InvalidSpec, UnreadableInput, nearest_hint
 from featurizers.formats.cells.values import clean, shown
-from featurizers.formats.options import ReadOptions
+from featurizers.formats.options import DEFAULT_OPTIONS, ReadOptions
 from featurizers.formats.sources import Context, Source, open_source
 from featurizers.formats.sources.base import match_names
 from featurizers.formats.sources.memory import Columns
-from featurizers.formats.sources.text.json_rows import check_depth
+from featurizers.formats.sources.text.json_rows import check_json
 from featurizers.versions.runtime import Runtime
 
 ALL_FEATURES = "features"
 _MOST_DIMENSIONS = 16
+_PLAIN_CONTENT = ("np", "pd", "str", "datetime")  # MLServer's content types that leave the values as they are
 _DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype("u1"),
     "BF16": np.dtype("<u2"),
@@ -60,7 +62,7 @@ class Inference:
         self.outputs = _objects(document.get("outputs") or [], "outputs")
         inputs = _objects(document.get("inputs"), "inputs")
         limits.check("max_columns", len(inputs), "The number of input tensors")
-        self._tensors = _decode(inputs, binary)
+        self._tensors = _decode(inputs, binary, self.parameters.get("content_type") == "base64")
         self._read_as, self._limits = runtime.version.read_as, limits
         self.rows = self._tensors[0].shape[0]
         if len(body) > limits.max_row_bytes and self.rows:
@@ -139,7 +141,7 @@ def _split(body: bytes, json_length: str | None) -> tuple[bytes, memoryview]:
 
 
 def _parse(text: bytes, limits: Limits) -> dict[str, Any]:
-    check_depth(text, limits)
+    check_json(text, Context(DEFAULT_OPTIONS, limits, byte_limit="max_transform_bytes"))
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError:
@@ -174,7 +176,7 @@ def _wrong(name: str, what: str) -> InvalidData:
     return InvalidData(detail, code="invalid_tensor", errors=[Fault(detail=detail, column=name[:100])])
 
 
-def _decode(inputs: list[dict[str, Any]], binary: memoryview) -> list[Tensor]:
+def _decode(inputs: list[dict[str, Any]], binary: memoryview, all_base64: bool) -> list[Tensor]:
     tensors: list[Tensor] = []
     for each in inputs:
         name, shape, datatype = clean(each["name"]), each.get("shape"), each.get("datatype")
@@ -194,6 +196,14 @@ def _decode(inputs: list[dict[str, Any]], binary: memoryview) -> list[Tensor]:
             raise _wrong(name, f"has {len(cells)} values, but its shape {shape} holds {math.prod(shape)}")
         if tensors and shape[0] != tensors[0].shape[0]:
             raise _wrong(name, f"has {shape[0]} rows, but {shown(tensors[0].name)} has {tensors[0].shape[0]}")
+        default = "base64" if all_base64 and datatype == "BYTES" else "np"
+        content_type = _parameters(each).get("content_type") or default
+        if content_type == "base64":
+            cells = _from_base64(name, cells)
+        elif content_type not in _PLAIN_CONTENT:
+            raise _wrong(
+                name, f"has the content_type {shown(content_type)}. Use base64 or {', '.join(_PLAIN_CONTENT)}"
+            )
         tensors.append(Tensor(name, shape, datatype == "BYTES", cells))
     if len(binary):
         raise UnreadableInput(f"{len(binary)} bytes follow the last tensor. Check each binary_data_size.")
@@ -245,6 +255,18 @@ def _strings(name: str, raw: memoryview) -> list[str]:
             strings.append(str(raw[start:end], "utf-8"))
         except UnicodeDecodeError:
             raise _wrong(name, f"has bytes that are not UTF-8 in string {len(strings)}") from None
+    return strings
+
+
+def _from_base64(name: str, cells: Any) -> list[str | None]:
+    strings: list[str | None] = []
+    for cell in cells:
+        try:
+            # Encoders for mail break their lines.
+            strings.append(None if cell is None else b64decode("".join(cell.split()), validate=True).decode())
+        except (ValueError, AttributeError):
+            what = f"has the content_type base64, but value {len(strings)} is not UTF-8 text in base64"
+            raise _wrong(name, what) from None
     return strings
 
 

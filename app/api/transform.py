@@ -8,9 +8,10 @@ from featurizers.fitting.training_set import training_set
 from featurizers.versions.runtime import Batches
 
 from ..base.problems import Problem
+from ..http.estimates import batch_bytes
 from ..http.transform import route
 from ..http.transform.options import parse_options
-from ..http.transform.output import Output
+from ..http.transform.output import Output, cells_a_row
 from . import READ, TRANSFORM, Ref, ThisCall, openapi
 from .models import FEATURE_FILES, Features
 
@@ -65,4 +66,5 @@ async def get_training_set(ref: Ref, call: ThisCall, request: Request) -> Respon
 
     target = runtime.version.target
     output = Output(call, loaded, options, batches, table.rows, {"target": target and target.name})
+    await call.memory.reserve(batch=batch_bytes(table.rows * cells_a_row(runtime, options)))
     return await service.compute(output.reply, check_first=False)

@@ -32,6 +32,7 @@ STATUS_OF_CODE = {
     "evaluation_not_found": 404,
     "method_not_allowed": 405,
     "not_acceptable": 406,
+    "request_timeout": 408,
     "alias_conflict": 409,
     "nothing_to_roll_back": 409,
     "missing_tags": 409,
@@ -63,6 +64,7 @@ STATUS_OF_CODE = {
     "cluster_unavailable": 503,
     "worker_lost": 503,
     "shutting_down": 503,
+    "overloaded": 503,
     "storage_full": 507,
 }
 _STATUS_OF_CLASS = {UnreadableInput: 400, TooLarge: 413, UnsupportedFormat: 415}

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from featurizers.core.limits import MIB, Limits
 
+from .prefix import path_prefix
 from .source_settings import Sources, StoreUrl
 
 DEFAULT_PORT = 8000
@@ -46,7 +47,18 @@ class Settings(BaseSettings, Limits):
         default=1024 * MIB, ge=1, description="Memory for loaded versions, in each serving process."
     )
     shutdown_seconds: float = Field(
-        default=25, ge=0, description="How long requests and jobs get to finish after SIGTERM."
+        default=25, ge=0, description="How long requests and jobs get to finish after SIGTERM and the drain."
+    )
+    drain_seconds: float | None = Field(
+        default=None, ge=0, description="How long to serve on after SIGTERM. Left out: 5, or 0 on loopback."
+    )
+    keep_alive_seconds: float = Field(default=75, gt=0, description="How long an idle connection stays open.")
+    stall_seconds: float = Field(default=60, gt=0, description="How long a client may stall in a request.")
+    root_path: Annotated[str, AfterValidator(path_prefix)] = Field(
+        default="", description="The path under which a proxy offers the service, such as /features."
+    )
+    max_inflight_bytes: int = Field(
+        default=1024 * MIB, ge=1, description="Memory for requests and replies, in each serving process."
     )
 
     api_key: SecretStr | None = Field(default=None, description="A key with the write scope.")

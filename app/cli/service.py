@@ -14,6 +14,7 @@ _ALL = sorted(
     (name for name in Settings.model_fields if name != "api_key"), key=lambda name: name.startswith("max_")
 )
 _SERVING = {"host", "port", "workers", "no_fit_worker", "cache_bytes", "no_auth", "allowed_host"}
+_SERVING |= {"drain_seconds", "keep_alive_seconds", "stall_seconds", "root_path", "max_inflight_bytes"}
 
 
 @commands.command(rich_help_panel=PANEL)

@@ -16,12 +16,13 @@ def admit(
 ) -> Caller:
     if not callers:
         _check_host(headers.get(b"host", b"localhost"), allowed_hosts)
-        _check_origin(headers)
+        _check_origin(headers, allowed_hosts)
         return ANYONE
     scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
     scheme = scheme.lower()
     if scheme == b"basic":
-        _check_origin(headers)  # a browser sends these credentials by itself, also for another site's form
+        # A browser sends these credentials by itself, also for another site's form.
+        _check_origin(headers, allowed_hosts)
         key = _password(key)
     caller = callers.get(digest_of(key.strip())) if scheme in (b"bearer", b"basic") else None
     if caller is None:
@@ -44,11 +45,22 @@ def _password(credentials: bytes) -> bytes:
     return password or user
 
 
-def _check_origin(headers: dict[bytes, bytes]) -> None:
-    origin = headers.get(b"origin")
-    if origin is not None and origin.partition(b"://")[2].lower() != headers.get(b"host", b"?").lower():
-        detail = "A page from another origin may not call this service without a Bearer key."
-        raise Problem("forbidden_origin", detail)
+def _check_origin(headers: dict[bytes, bytes], allowed_hosts: tuple[str, ...]) -> None:
+    if (origin := headers.get(b"origin")) is None:
+        return
+    page = origin.partition(b"://")[2].lower()
+    if page == headers.get(b"host", b"?").lower():
+        return
+    # A proxy may have replaced `Host`. Over HTTPS and on localhost the browser itself says whose page calls, and no
+    # script can set that header. Elsewhere only the operator can name the address: X-Forwarded-Host can be forged.
+    site = headers.get(b"sec-fetch-site")
+    if site == b"same-origin" or (site is None and page.decode("latin-1") in allowed_hosts):
+        return
+    detail = (
+        "A page from another origin may not call this service without a Bearer key. If this is its own page behind "
+        "a proxy, pass the Host header on, or give the page's host and port as --allowed-host."
+    )
+    raise Problem("forbidden_origin", detail)
 
 
 @lru_cache(maxsize=64)

@@ -14,8 +14,12 @@ from starlette.requests import Request
 from starlette.types import Receive
 
 from ..base.problems import Problem
+from ..state.memory import LARGE_BYTES
 from ..state.service import Call
+from .estimates import HEAD_BYTES, reading_bytes
 
+SMALL_BYTES = 1 << 16  # a body that the server reads before anyone asks for it, and that needs no reservation
+_UPLOAD_WAIT_SECONDS = 600  # it is on disk by then, and to send it again would cost more
 _WRITE_BYTES = 1 << 20
 _MOST_FIELDS = 100
 
@@ -37,7 +41,21 @@ async def read_body(call: Call, receive: Receive, limit: str) -> bytes:
     async for chunk in _arriving(receive):
         sink.write(chunk)
         check(sink.tell())
-    return sink.getvalue()
+        await _reserve_arrived(call, sink.tell())
+    return await _to_be_decoded(call, sink.getvalue())
+
+
+async def _reserve_arrived(call: Call, size: int) -> None:
+    """Only what has arrived counts, or a client could hold memory with a header."""
+    if size > SMALL_BYTES:
+        call.memory.large |= int(call.headers.get(b"content-length", 0)) > LARGE_BYTES
+        await call.memory.reserve(body=size)
+
+
+async def _to_be_decoded(call: Call, body: bytes) -> bytes:
+    if len(body) > SMALL_BYTES:
+        await call.memory.reserve(reading=reading_bytes(body[:HEAD_BYTES], len(body)))
+    return body
 
 
 def _arriving(receive: Receive) -> AsyncIterator[bytes]:
@@ -57,7 +75,7 @@ async def read_file(call: Call, receive: Receive, limit: str) -> tuple[bytes, st
             f"The form field {min(upload.fields)[:80]!r} is not read here. Put options in the query string."
         )
         raise Problem("invalid_request", detail)
-    return sink.getvalue(), upload.content_type
+    return await _to_be_decoded(call, sink.getvalue()), upload.content_type
 
 
 @dataclass
@@ -77,11 +95,12 @@ class Upload:
 
 async def receive_upload(call: Call, receive: Receive, sink: IO[bytes], limit: str) -> Upload:
     """Stream the raw body, or the multipart field `file`, into `sink`."""
-    settings, upload, size = call.service.settings, Upload(), 0
+    settings, upload, size, head = call.service.settings, Upload(), 0, b""
+    in_memory = isinstance(sink, BytesIO)
 
     def store(data: bytes) -> None:
-        nonlocal size
-        size += len(data)
+        nonlocal size, head
+        size, head = size + len(data), head or data[:HEAD_BYTES]
         settings.check(limit, size, "The upload")
         upload.digest.update(data)
         sink.write(data)
@@ -94,6 +113,7 @@ async def receive_upload(call: Call, receive: Receive, sink: IO[bytes], limit: s
     pending, received = bytearray(), 0
     async for chunk in _arriving(receive):
         pending += chunk
+        await _reserve_arrived(call, len(pending) + (received if in_memory else received - size))
         if len(pending) >= _WRITE_BYTES or not chunk:
             received += len(pending)
             await to_thread.run_sync(form.write if form else store, bytes(pending))
@@ -103,6 +123,9 @@ async def receive_upload(call: Call, receive: Receive, sink: IO[bytes], limit: s
         raise Problem(
             "unreadable_input", "The multipart body ends before its closing boundary. Send it again."
         )
+    if size > SMALL_BYTES and not in_memory:
+        call.memory.release()
+        await call.memory.reserve(_UPLOAD_WAIT_SECONDS, reading=reading_bytes(head, size))
     return upload
 
 

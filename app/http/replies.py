@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import orjson
-from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -48,7 +47,9 @@ def problem_reply(problem: Problem, scope: Scope) -> Reply:
     call: Call = scope["call"]
     call.code = problem.code
     document = problem.document() | {"request_id": call.request_id}
-    if scope["path"].partition("/")[2].partition("/")[0] == "v2":  # its clients show no other form
+    if scope["path"].removeprefix(scope["root_path"]).split("/")[1:2] == [
+        "v2"
+    ]:  # its clients show no other form
         reply = json_document({"error": document["detail"]}, problem.status)
     else:
         reply = Reply(orjson.dumps(document), b"application/problem+json", problem.status)
@@ -70,10 +71,7 @@ class StreamedReply(Response):
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         while self._ready:
             await send({"type": "http.response.body", "body": self._ready.pop(0), "more_body": True})
-        call, request = scope["call"], Request(scope, receive)
-        while self._rest and (chunk := await call.service.compute(next, self._rest, None)) is not None:
-            if await request.is_disconnected():
-                call.code = "client_left"
-                break
+        compute = scope["call"].service.compute
+        while self._rest and (chunk := await compute(next, self._rest, None)) is not None:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body"})

@@ -40,6 +40,7 @@ from ..base.settings import Settings
 from ..http.gateway import Gateway
 from ..http.replies import problem_reply
 from ..state.service import Service
+from .stalls import Stalls
 
 # To add routes, see `api/__init__.py`, and list the router here.
 ROUTERS = [
@@ -93,11 +94,14 @@ def create_routes() -> FastAPI:
 
 
 @asynccontextmanager
-async def _lifespan(routes: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(routes: FastAPI) -> AsyncIterator[dict[str, object]]:
     following = asyncio.create_task(routes.state.service.catalog.follow())
+    stalls = Stalls(routes.state.service.settings)
+    watching = asyncio.create_task(stalls.watch())
     gc.freeze()  # else each full collection walks every imported module, in the middle of a request
     async with routes.state.service.traffic.running():
-        yield
+        yield {"connections": stalls.connections}
+    watching.cancel()
     following.cancel()
 
 

@@ -2,14 +2,16 @@
 
 import errno
 import os
+import resource
 import shutil
 import signal
 import socket
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from ipaddress import ip_address
+from math import ceil
 from pathlib import Path
 from time import monotonic, sleep
 
@@ -29,6 +31,16 @@ from ..state.housekeeping import start_housekeeping
 from .protocol import HttpProtocol
 
 _PORT_WAIT_SECONDS = 2  # for the children of a server that was just killed
+_DRAIN_SECONDS = 5
+_OPEN_FILES = 1 << 16
+
+
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        """The port must close with the last worker's copy of it, or it takes connections that nobody accepts."""
+        super().terminate_all()
+        for listener in self.sockets:
+            listener.close()
 
 
 def serve(settings: Settings) -> None:
@@ -37,6 +49,7 @@ def serve(settings: Settings) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(*_address(settings, database)))
         stopping = _on_signals()
+        _allow_many_connections()
         start_housekeeping(settings, database)
         job_queued = threading.Event()
         if not settings.no_fit_worker:
@@ -46,15 +59,19 @@ def serve(settings: Settings) -> None:
         host, port = listener.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         event("serving", url=url, docs=f"{url}/docs", database=str(database), workers=settings.workers)
+        drain = settings.drain_seconds
+        if drain is None:  # nothing routes traffic to loopback, and a developer's Ctrl-C should not wait
+            drain = 0 if ip_address(host).is_loopback else _DRAIN_SECONDS
         if settings.workers == 1:
-            config = _config(settings, partial(_application, settings, None, job_queued))
+            config = _config(settings, drain, partial(_application, settings, None, job_queued))
             config.load()
             if not stopping.is_set():
                 uvicorn.Server(config).run([listener])
         else:
             metrics = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="featurizers-metrics-")))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)  # read as each process imports the library
-            Multiprocess(_config(settings, partial(_application, settings, metrics, None)), [listener]).run()
+            config = _config(settings, drain, partial(_application, settings, metrics, None))
+            _Workers(config, [listener]).run()
     event("stopped")
 
 
@@ -85,7 +102,7 @@ def _application(settings: Settings, metrics: Path | None, job_queued: threading
     return create_app(settings, metrics, job_queued)
 
 
-def _config(settings: Settings, factory: partial[ASGIApp]) -> uvicorn.Config:
+def _config(settings: Settings, drain_seconds: float, factory: partial[ASGIApp]) -> uvicorn.Config:
     return uvicorn.Config(
         factory,
         factory=True,
@@ -97,10 +114,17 @@ def _config(settings: Settings, factory: partial[ASGIApp]) -> uvicorn.Config:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=75,  # longer than load balancers keep an idle connection
+        timeout_lame_duck=ceil(drain_seconds),
         timeout_graceful_shutdown=round(settings.shutdown_seconds),
         timeout_worker_healthcheck=120,  # decoding one large body can hold the interpreter for seconds
     )
+
+
+def _allow_many_connections() -> None:
+    """Under the usual limit of 1,024 open files, that many idle clients would shut out all others."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS may allow fewer than its hard limit says
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def _on_signals() -> threading.Event:

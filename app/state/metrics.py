@@ -1,18 +1,31 @@
 """What /metrics reports, counted by prometheus-client."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from time import time
 from typing import NamedTuple
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ..db.jobs import STATUSES
+from ..db.versions import Shelf
 
 _SECONDS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 _ROUTE, _VERSION = ("method", "route"), ("featurizer", "version")
+MOST_VERSIONS = 200  # in a scrape
+MOST_COLUMNS = 50  # of one version, in the labels of its warnings
+_LAST_USED = "featurizers_transform_last_timestamp_seconds"
 
 
 class Metrics:
@@ -37,7 +50,18 @@ class Metrics:
         self._transforms = counter("transform_requests", "Transforms.", *_VERSION, "status")
         self._transform_time = timer("transform_duration_seconds", "Time to answer a transform.", *_VERSION)
         self._rows = counter("transform_rows", "Rows transformed.", *_VERSION)
-        self._warnings = counter("transform_warnings", "Rows that each warning was about.", *_VERSION, "code")
+        self._warnings = counter(
+            "transform_warnings", "Rows that each warning was about.", *_VERSION, "code", "column"
+        )
+        self._last_used = Gauge(
+            _LAST_USED,
+            "When a version last transformed.",
+            _VERSION,
+            registry=registry,
+            multiprocess_mode="max",
+        )
+        self._stamped: dict[tuple[str, int], int] = {}
+        self._columns: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
 
     def request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests(method, route, status).inc()
@@ -47,13 +71,32 @@ class Metrics:
         self._transforms(name, number, status).inc()
         self._transform_time(name, number).observe(seconds)
         self._rows(name, number).inc(rows)
+        if self._stamped.get((name, number)) != (now := int(time())):
+            self._stamped[name, number] = now
+            self._last_used.labels(name, number).set(now)
 
-    def warning(self, name: str, number: int, code: str, count: int) -> None:
-        self._warnings(name, number, code).inc(count)
+    def warning(self, name: str, number: int, code: str, column: str, count: int) -> None:
+        known, column = self._columns[name, number], column[:100].encode(errors="replace").decode()
+        if len(known) < MOST_COLUMNS:
+            known.add(column)
+        self._warnings(name, number, code, column if column in known else "(other)").inc(count)
 
-    def export(self, jobs: Mapping[tuple[str, str], int] | None) -> bytes:
-        """`jobs` is None while the database is away."""
-        return generate_latest(_Collected([*self._counts.collect(), *_jobs(jobs)]))
+    def export(self, jobs: Mapping[tuple[str, str], int] | None, shelves: Mapping[str, Shelf]) -> bytes:
+        """Of the versions in `shelves`, those that were used last. `jobs` is None while the database is away."""
+        families = list(self._counts.collect())
+        stamps = (sample for family in families if family.name == _LAST_USED for sample in family.samples)
+        used = sorted((each.value, int(each.labels["version"]), each.labels["featurizer"]) for each in stamps)
+        stored = [
+            (name, str(number))
+            for _, number, name in used
+            if name in shelves and number in shelves[name].versions
+        ]
+        shown = {*stored[-MOST_VERSIONS:], (None, None)}
+        for family in families:
+            family.samples = [
+                each for each in family.samples if tuple(map(each.labels.get, _VERSION)) in shown
+            ]
+        return generate_latest(_Collected([*families, *_jobs(jobs)]))
 
 
 class _Collected(NamedTuple):

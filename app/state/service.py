@@ -1,6 +1,5 @@
 """What the routes work with: one `Service` a process, and one `Call` a request."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,6 +21,7 @@ from ..db.versions import Entry
 from .catalog import Catalog
 from .folder import DataFolder
 from .loaded import Loaded, VersionCache
+from .memory import Budget, Share
 from .metrics import Metrics
 from .traffic.sampling import Served
 from .traffic.watcher import Traffic
@@ -44,13 +44,12 @@ class Service:
         self.metrics = Metrics(metrics_folder)
         self.traffic = Traffic(settings, self.database)
         self.job_queued = job_queued or threading.Event()  # wakes a worker in this process
-        # Apart from the threads that wait for the database, and few, since each may hold much memory.
-        self._computing = CapacityLimiter(max(4, min(os.cpu_count() or 1, 16)))
+        self.budget = Budget(settings.max_inflight_bytes)
         self._ingesting = CapacityLimiter(4)
 
     async def compute(self, work: Callable[P, T], *args: P.args, **named: P.kwargs) -> T:
         """Run CPU work off the event loop."""
-        return await to_thread.run_sync(partial(work, *args, **named), limiter=self._computing)
+        return await self.budget.run(partial(work, *args, **named))
 
     async def ingest(self, work: Callable[[], T]) -> T:
         """Read an upload. That can take minutes, so it has threads of its own."""
@@ -65,6 +64,9 @@ class Call:
     """One request. The gateway makes its log line, metrics and `Featurizer-*` headers from this."""
 
     caller: Caller
+    memory = Share(
+        Budget(0)
+    )  # until the gateway gives it its own: a call that is answered at once needs none
     entry: Entry | None = None  # the first version that was resolved
     route: str | None = None
     code: str | None = None  # of the problem, if there was one
@@ -80,6 +82,7 @@ class Call:
         if _RANKS[self.caller.scope] < _RANKS[scope]:
             detail = f"This call needs a key with the {scope} scope, and this key has {self.caller.scope}."
             raise Problem("insufficient_scope", detail)
+        self.memory.writes |= scope == "write"
 
     def find(self, ref: str) -> Entry:
         """The version that a ref means now, without loading it."""

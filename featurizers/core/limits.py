@@ -14,7 +14,7 @@ class Limits(BaseModel):
     max_document_bytes: int = Field(default=256 * MIB, ge=1, description="A JSON or workbook upload.")
     max_transform_bytes: int = Field(default=256 * MIB, ge=1, description="The body of a transform.")
     max_row_bytes: int = Field(default=16 * MIB, ge=1, description="One row.")
-    max_reply_cells: int = Field(default=50_000_000, ge=1, description="Cells of a dense JSON reply.")
+    max_reply_cells: int = Field(default=50_000_000, ge=1, description="Cells of a dense reply.")
     max_version_bytes: int = Field(default=256 * MIB, ge=1, description="A stored version.")
     max_columns: int = Field(default=100_000, ge=1, description="Columns of a table.")
     max_features: int = Field(default=2_000_000, ge=1, description="Features of a version.")

@@ -5,9 +5,7 @@ Features are a float64 array of (rows, features) or a CSR array. There is always
 
 import re
 import unicodedata
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import timedelta
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, TypeAlias
@@ -19,6 +17,7 @@ from ..core.blocks import Floats, Sparse
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..errors import InvalidSpec
 from .cells.numbers import PLAIN
+from .cells.written import as_json, as_text, fit_for_parquet, plain_cells
 
 Features: TypeAlias = Floats | Sparse
 Batches: TypeAlias = Iterable[tuple[Features, Mapping[str, Any]]]
@@ -31,7 +30,7 @@ ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
 TEXT_CELLS = 1 << 17
-_CHUNK_CELLS = 4_000_000
+CHUNK_CELLS = 4_000_000
 _UNCOPIED_BYTES = 1 << 17
 _NUMPY = orjson.OPT_SERIALIZE_NUMPY
 _UNSAFE = re.compile(r"[^A-Za-z0-9_]+")
@@ -102,14 +101,16 @@ def _dense_chunks(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]
             yield features, carried
             continue
         chunk: Sparse
-        for chunk, its_carried in _in_chunks(features, carried, _CHUNK_CELLS):
+        for chunk, its_carried in _in_chunks(features, carried, CHUNK_CELLS):
             yield chunk.toarray(order="F"), its_carried
 
 
 def _text_chunks(batches: Batches) -> Iterator[tuple[Floats, Mapping[str, Any]]]:
     """Dense chunks that are soon written: the encoder holds the interpreter, and with it a server's other requests."""
-    for features, carried in _dense_chunks(batches):
-        yield from _in_chunks(features, carried, TEXT_CELLS)
+    for features, carried in batches:
+        chunk: Any
+        for chunk, its_carried in _in_chunks(features, carried, TEXT_CELLS):
+            yield chunk if isinstance(chunk, np.ndarray) else chunk.toarray(), its_carried
 
 
 def _sparse(features: Features) -> Sparse:
@@ -118,26 +119,6 @@ def _sparse(features: Features) -> Sparse:
     from scipy.sparse import csr_array
 
     return csr_array(features)
-
-
-def _plain(value: Any) -> Any:
-    """What JSON has no type for."""
-    if isinstance(value, bytes):
-        return b64encode(value).decode()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def _dumps(value: Any) -> bytes:
-    return orjson.dumps(value, _plain, _NUMPY)
-
-
-def _cells(values: Any) -> list[Any]:
-    try:
-        return list(values.to_pylist())
-    except (OverflowError, ValueError):  # dates that Python cannot hold
-        return list(values.cast("string").to_pylist())
 
 
 def json_reply(features: Floats, names: Names | None, head: Mapping[str, Any], warnings: Any) -> bytes:
@@ -175,10 +156,10 @@ def write_json(
             cells += 0 if layout == "sparse" else features.shape[0] * features.shape[1]
             check_reply_cells(cells, limits)
             for name, values in columns.items():
-                carried.setdefault(name, []).append(_dumps(_cells(values))[1:-1])
+                carried.setdefault(name, []).append(as_json(plain_cells(name, values))[1:-1])
             yield features, {}
 
-    pending = _dumps(opening)[:-1] + b"," * bool(opening)
+    pending = as_json(opening)[:-1] + b"," * bool(opening)
     if layout == "sparse":
         pending += _sparse_members(checked(), len(names.names))
     else:
@@ -193,18 +174,18 @@ def write_json(
             rows: Any = np.ascontiguousarray(features)
             if layout == "records":
                 rows = [dict(zip(names.names, row, strict=True)) for row in rows.tolist()]
-            pending, comma = b"".join((pending, comma, memoryview(_dumps(rows))[1:-1])), b","
+            pending, comma = b"".join((pending, comma, memoryview(as_json(rows))[1:-1])), b","
         pending += b"]"
     closing: dict[str, Any] = {"warnings": report.notices if report else []}
     if carried:
         lists = {name: orjson.Fragment(_joined(chunks)) for name, chunks in carried.items()}
         closing = {"carried": lists, **closing}
-    yield b"".join((pending, b",", _dumps(closing)[1:]))
+    yield b"".join((pending, b",", as_json(closing)[1:]))
 
 
 def check_reply_cells(cells: int, limits: Limits) -> None:
-    """Refuse a dense JSON reply that is too large. Call it up front where the number of rows is known."""
-    advice = "Ask for format=sparse, Arrow or Parquet, or send fewer rows."
+    """Refuse a dense reply that is too large. Call it up front where the number of rows is known."""
+    advice = "Ask for format=sparse, or send fewer rows. Up to 1,000 dense features can also come as Arrow or Parquet."
     limits.check("max_reply_cells", cells, "The number of cells in the reply", advice)
 
 
@@ -219,18 +200,16 @@ def _sparse_members(batches: Batches, width: int) -> bytes:
         matrix = _sparse(features)
         arrays = (matrix.indptr[1:].astype(np.int64) + stored, matrix.indices, matrix.data)
         for chunks, array in zip(members.values(), arrays, strict=True):
-            chunks.append(_dumps(np.ascontiguousarray(array))[1:-1])
+            chunks.append(as_json(np.ascontiguousarray(array))[1:-1])
         rows, stored = rows + matrix.shape[0], stored + matrix.nnz
     lists = {name: orjson.Fragment(_joined(chunks)) for name, chunks in members.items()}
-    return _dumps({"shape": [rows, width], **lists})[1:-1]
+    return as_json({"shape": [rows, width], **lists})[1:-1]
 
 
 def _csv_cell(value: Any, escape: bool) -> bytes:
     if value is None or value != value:
         return b""
-    text = value if isinstance(value, str) else _dumps(value).decode()
-    if text.startswith('"') and not isinstance(value, str):
-        text = orjson.loads(text)
+    text = as_text(value)
     # A spreadsheet would run such a cell as a formula.
     if escape and text.startswith(("=", "+", "-", "@", "\t", "\r")) and not PLAIN.fullmatch(text):
         text = "'" + text
@@ -248,9 +227,9 @@ def write_csv(
     for features, carried in _text_chunks(batches):
         lines = []
         if len(features):
-            lines = _dumps(np.ascontiguousarray(features))[2:-2].replace(b"null", b"").split(b"],[")
+            lines = as_json(np.ascontiguousarray(features))[2:-2].replace(b"null", b"").split(b"],[")
         if carried:
-            columns = [[_csv_cell(cell, escape) for cell in _cells(values)] for values in carried.values()]
+            columns = [[_csv_cell(cell, escape) for cell in plain_cells(*each)] for each in carried.items()]
             lines = list(map(b",".join, zip(*columns, lines, strict=True)))
         elif features.shape[1] == 1:
             lines = [line or b'""' for line in lines]  # readers drop an empty line
@@ -340,4 +319,8 @@ def write_parquet(batches: Batches, names: Names, *, sparse: bool = False) -> It
     """The columns of `write_arrow`, with a row group for each batch."""
     import pyarrow.parquet as pq
 
-    return _write_batches(_record_batches(batches, names, sparse), pq.ParquetWriter)
+    fitting = (
+        (features, {name: fit_for_parquet(name, values) for name, values in carried.items()})
+        for features, carried in batches
+    )
+    return _write_batches(_record_batches(fitting, names, sparse), pq.ParquetWriter)

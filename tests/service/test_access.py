@@ -15,7 +15,7 @@ from tests.support.calls import ROWS, SPEC, address, answered, fit, refused
 from tests.support.server import Server
 
 SCOPES = ["transform", "read", "write"]
-PROBES = {"/healthz", "/readyz"}
+PROBES = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
 # They hold no data, so any key will do.
 ANY_KEY = {"/openapi.json", "/docs", "/docs/oauth2-redirect", "/docs/assets"}
 

@@ -32,8 +32,9 @@ class Connection:
         self.state.default_headers = [(b"date", b"Thu, 01 Jan 2026 00:00:00 GMT")]
         self.socket = Mock(asyncio.Transport, write=self._write)
         self.socket.is_closing.return_value, self.socket.get_extra_info.return_value = False, None
+        self.socket.get_write_buffer_size.return_value = 0
         config = uvicorn.Config(gateway, ws="none", proxy_headers=False, log_config=None, access_log=False)
-        self.protocol = HttpProtocol(config, self.state, {})
+        self.protocol = HttpProtocol(config, self.state, {"connections": {}})
         self.protocol.connection_made(self.socket)
 
     def _write(self, data):
@@ -75,7 +76,9 @@ async def connected(server, path, **settings):
 
 
 def counts(service):
-    return re.findall(rb"(?m)^(featurizers\S+_total\S*) (\S+)$", service.metrics.export(None))
+    return re.findall(
+        rb"(?m)^(featurizers\S+_total\S*) (\S+)$", service.metrics.export(None, service.catalog.shelves)
+    )
 
 
 @pytest.mark.parametrize(
@@ -163,7 +166,7 @@ def test_pipelined_requests_keep_their_order_and_do_not_keep_the_loop(server, pa
             ages = [b"20", b"30", b'"old"', b"60"]
             packet = b"".join(request(path, CLEAN.replace(b"30", age)) for age in ages)
             assert connection.at_once(packet).count(b"HTTP/1.1") == 1
-            assert connection.protocol.timeout_keep_alive_task is None, "it would cut a long request short"
+            assert connection.protocol.waiting_for() is None, "a timeout would cut a long request short"
             connection.protocol.data_received(request(path, CLEAN.replace(b"30", b"40")))
             found = re.findall(rb'"data":\[\[([\d.]+)|"(invalid_value)"', await connection.in_the_end())
             assert list(map(b"".join, found)) == [b"0.0", b"0.25", b"invalid_value", b"1.0", b"0.5"]
@@ -189,12 +192,14 @@ def test_other_manners_of_http_are_left_to_uvicorn(server, path, line, header, e
     asyncio.run(check())
 
 
-def test_an_old_or_stale_catalog_is_not_trusted(server, path):
+def test_a_stale_catalog_is_marked_and_an_old_one_is_not_trusted(server, path):
     async def check():
         async with connected(server, path) as (connection, service):
             service.catalog.stale = True
-            assert connection.at_once(request(path)) == b""
-            assert b"featurizer-stale: true" in await connection.in_the_end()
+            marked = connection.at_once(request(path))
+            assert b"featurizer-stale: true" in marked
+            connection.at_once(request(path, chunked=True))
+            assert await connection.in_the_end() == marked
             service.catalog.stale, service.catalog.refresh_after = False, 0.0
             assert connection.at_once(request(path)) == b""
             assert (await connection.in_the_end()).startswith(b"HTTP/1.1 200")

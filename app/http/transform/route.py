@@ -14,15 +14,16 @@ from ...base.problems import Problem
 from ...db.versions import Entry
 from ...state.loaded import Loaded
 from ...state.service import Call
-from ..bodies import content_type_of, is_multipart, read_file
+from ..bodies import SMALL_BYTES, content_type_of, is_multipart, read_file
+from ..estimates import CountedRows, open_body
 from ..replies import Reply
 from .options import Options, parse_options
-from .output import Output
+from .output import Output, cells_a_row
 
 # Work that may hold the event loop: a thread costs about as much as one row does.
 INLINE_SECONDS = 0.005
-INLINE_BYTES = 1 << 16
 INLINE_CELLS = 200_000
+_INLINE_COLUMNS = 200  # of a reply that is a file, whose writer takes time for each
 
 
 async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Response:
@@ -33,7 +34,7 @@ async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Res
     check_expected(version, options)
     body, content_type = await read_file(call, receive, "max_transform_bytes")
     try:
-        if _is_quick(body, loaded):
+        if _is_quick(body, loaded, options):
             return _timed_answer(call, loaded, options, body, content_type)
         return await service.compute(_timed_answer, call, loaded, options, body, content_type)
     except DatasetReference as reference:
@@ -47,9 +48,9 @@ def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply 
     """What `transform` gives for a body that has arrived, or None if it would have to wait for anything."""
     call.rows, version = 0, call.find(ref)
     loaded = call.service.cache.peek(version)
-    if loaded is None or not _is_quick(body, loaded) or is_multipart(call):
-        return None
     options = parse_options(query, call.headers.get(b"accept", b""))
+    if loaded is None or not _is_quick(body, loaded, options) or is_multipart(call):
+        return None
     check_expected(version, options)
     if len(body) > call.service.limits.max_transform_bytes:
         return None
@@ -66,12 +67,13 @@ def check_expected(version: Entry, options: Options) -> None:
         raise Problem("fingerprint_mismatch", detail)
 
 
-def _is_quick(body: bytes, loaded: Loaded) -> bool:
+def _is_quick(body: bytes, loaded: Loaded, options: Options) -> bool:
     """Only JSON, since other formats can unpack to any size. Its brackets bound the number of rows."""
     return (
-        0 < len(body) <= INLINE_BYTES
+        0 < len(body) <= SMALL_BYTES
         and len(body) * loaded.seconds_per_byte <= INLINE_SECONDS
         and body[0] in b"{["
+        and (options.media_type == JSON or loaded.runtime.plan.width <= _INLINE_COLUMNS)
         and (body.count(b"{") + body.count(b"[")) * loaded.runtime.plan.width <= INLINE_CELLS
     )
 
@@ -81,14 +83,14 @@ def _timed_answer(
 ) -> Response:
     began = thread_time()  # CPU time, so that a busy machine does not make a version look expensive
     reply = _answer(call, loaded, options, body, content_type)
-    if 0 < len(body) <= INLINE_BYTES:
+    if 0 < len(body) <= SMALL_BYTES:
         loaded.seconds_per_byte = (thread_time() - began) / len(body)
     return reply
 
 
 def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_type: str | None) -> Response:
     runtime, limits = loaded.runtime, call.service.limits
-    opened = runtime.reader.open(body, options.rows, limits, content_type)
+    opened = open_body(call, runtime, body, options.rows, content_type)
     opened = call.service.traffic.watch(call, loaded, opened, len(body))
     plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
     rows, plan = opened.rows, runtime.plan
@@ -105,4 +107,5 @@ def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_t
 
 
 def _output(call: Call, loaded: Loaded, options: Options, opened: OpenRows) -> Output:
-    return Output(call, loaded, options, partial(loaded.runtime.stream, opened), opened.rows)
+    counted = CountedRows(opened, call.memory, cells_a_row(loaded.runtime, options))
+    return Output(call, loaded, options, partial(loaded.runtime.stream, counted), opened.rows)

@@ -43,7 +43,7 @@ def check_depth(text: bytes, limits: Limits) -> None:
         depth, quotes = depths[-1], seen[-1]
 
 
-def _check_document(text: bytes, context: Context) -> None:
+def check_json(text: bytes, context: Context) -> None:
     # As Python objects, a document of tiny values takes many times its size.
     if len(text) > 16 * MIB:
         parsed = 32 * text.count(b",") + 64 * (text.count(b"{") + text.count(b"["))
@@ -57,7 +57,7 @@ def open_json_body(body: bytes, context: Context) -> Source | None:
     if context.inputs is None or not body.startswith((b"{", b"[")) or context.options.encoding:
         return None
     context.check_bytes(len(body), "The input")
-    _check_document(body, context)
+    check_json(body, context)
     try:
         document = loads_in_chunks(body, msgspec.json.decode)  # orjson would round codes beyond 64 bits
     except ValueError:
@@ -73,7 +73,7 @@ def open_json(text: TextContent) -> Source:
     else:
         text.content.check_document()
         data = b"".join(text.chunks(4 * MIB))
-        _check_document(data, context)
+        check_json(data, context)
         laid_out = b"\n" in data[:4096].strip()
         source = _open_document(_parse(data, context.inputs is None), len(data), context, laid_out)
         source.read_as["encoding"] = text.encoding
@@ -155,6 +155,7 @@ def _open_document(document: Any, size: int, context: Context, laid_out: bool = 
             if any(key in document for key in _WRAPPERS):
                 raise InvalidData("The body has both `dataset` and rows. Send one of them.")
             raise DatasetReference(named)
+        document = _without_unit_axes(document, context)
         if (values := _lone_tensor(document, inputs, context)) is not None:
             _check_row_sizes(values, size, context.limits)
             return open_mapping(dict.fromkeys(inputs, values), context, read_as)
@@ -181,6 +182,24 @@ def _open_document(document: Any, size: int, context: Context, laid_out: bool = 
         raise not_a_table(f"It is one JSON object, with no list of rows. {_SHAPES}")
     _check_row_sizes([document], size, context.limits)
     return open_list([document], context, read_as)
+
+
+def _without_unit_axes(document: dict[str, Any], context: Context) -> dict[str, Any]:
+    """MLflow's named tensors may have the shape [N, 1], which puts each cell in a list of its own."""
+    key = "instances" if "instances" in document else "inputs"
+    tensors, columns = document.get(key), context.inputs or ()
+    if not tensors or any(column.name in document for column in columns):
+        return document
+    scalars = {column.name.casefold() for column in columns if column.type != "vector"}
+
+    def bare(name: str, cell: Any) -> Any:
+        return cell[0] if type(cell) is list and len(cell) == 1 and name.casefold() in scalars else cell
+
+    if type(tensors) is dict and {*map(type, tensors.values())} == {list}:
+        tensors = {name: [bare(name, cell) for cell in cells] for name, cells in tensors.items()}
+    elif type(tensors) is list and {*map(type, tensors)} == {dict} and list in map(type, tensors[0].values()):
+        tensors = [{name: bare(name, cell) for name, cell in row.items()} for row in tensors]
+    return document | {key: tensors}
 
 
 def _lone_tensor(document: dict[str, Any], inputs: set[str], context: Context) -> list[Any] | None:

@@ -173,7 +173,7 @@ async def _written_out(call: Call, name: str, new: NewEvaluation) -> Any:
     candidate = new.candidates[name]
     if not isinstance(candidate, dict) or "from" not in candidate:
         return candidate
-    own = {"target": new.target, **candidate}
+    own = {"target": new.target, **candidate, "dataset": new.dataset}
     try:
         if not isinstance(ref := own.pop("from"), str) or new.dataset is None:
             detail = "`from` is a ref, such as wine@3, and needs `dataset` in place of `rows`."

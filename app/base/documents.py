@@ -15,12 +15,23 @@ from .settings import Settings
 _MOST_YAML_NODES = 200_000  # with aliases written out
 _JSON_START = re.compile(rb'[\s[]*(\{\s*("|$)|$)')
 _YAML = "tag:yaml.org,2002:"
+_NEVER_BLANK = ("steps", "columns")  # a blank would silently stand for "choose them for me"
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """Only what JSON has is typed, so that a column named `no`, `010` or `2024-01-01` stays that name."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def flatten_mapping(self, node: Any) -> None:
+        if not hasattr(node, "checked"):  # once merged, it holds overridden keys twice by right
+            node.checked = True
+            _check_yaml_keys(node)
+        super().flatten_mapping(node)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Also quotes the names that only `_Loader` would take for numbers, such as `1e3`."""
 
 
 for _tag, _pattern in {
@@ -30,7 +41,17 @@ for _tag, _pattern in {
     "float": r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(_YAML + _tag, re.compile(f"({_pattern})$"), None)
+    for _each in (_Loader, _Dumper):
+        _each.add_implicit_resolver(_YAML + _tag, re.compile(f"({_pattern})$"), None)
+
+
+def write_yaml(document: Any) -> str:
+    """YAML that `parse_document` reads back as it was.
+
+    >>> print(write_yaml({"ignore": ["no", "1e3", "größe"]}), end="")
+    ignore: ['no', '1e3', größe]
+    """
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def parse_document(text: bytes | str, settings: Settings, what: str = "The body") -> Any:
@@ -38,17 +59,19 @@ def parse_document(text: bytes | str, settings: Settings, what: str = "The body"
     data = text.encode() if isinstance(text, str) else text.removeprefix(b"\xef\xbb\xbf")
     settings.check("max_spec_bytes", len(data), what)
     try:
-        document = orjson.loads(data)
+        document, is_json = orjson.loads(data), True
     except orjson.JSONDecodeError as error:
         if re.search("recursion|depth", error.msg):
             settings.check("max_json_depth", len(data), f"The nesting of {what.lower()}")
         _refuse_broken_json(data, error, what)
-        document = _parse_yaml(data, settings, what)
+        document, is_json = _parse_yaml(data, settings, what), False
     level, depth = [document], 0
     while level := [each for each in level if isinstance(each, dict | list)]:
         depth += 1
         settings.check("max_json_depth", depth, f"The nesting of {what.lower()}")
         level = [child for each in level for child in (each.values() if isinstance(each, dict) else each)]
+    if is_json:  # orjson keeps the last of two equal keys, and has no hook
+        json.loads(data, object_pairs_hook=_check_json_keys, parse_int=str)
     return document
 
 
@@ -90,6 +113,32 @@ def _refuse_broken_json(data: bytes, error: ValueError, what: str) -> None:
     """YAML would make something of most broken JSON, and not what was meant."""
     if _JSON_START.match(data[:2000]):
         raise UnreadableInput(f"{what} is not valid JSON: {error}.") from None
+
+
+def _given_twice(key: str, where: str = "") -> InvalidSpec:
+    return InvalidSpec(f"{where}The key {key[:80]!r} is given twice. Keep one of the two.")
+
+
+def _check_json_keys(members: list[tuple[str, Any]]) -> None:
+    seen = set()
+    for key, _ in members:
+        if key in seen:
+            raise _given_twice(key)
+        seen.add(key)
+
+
+def _check_yaml_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, value in mapping.value:
+        if not isinstance(key, yaml.ScalarNode) or key.tag == f"{_YAML}merge":
+            continue
+        where = f"Line {key.start_mark.line + 1}: "
+        if key.value in seen:
+            raise _given_twice(key.value, where)
+        seen.add(key.value)
+        if key.value in _NEVER_BLANK and value.tag == f"{_YAML}null" and not value.value:
+            advice = "List them, or remove the key to have them chosen from the data."
+            raise InvalidSpec(f"{where}`{key.value}:` is empty. {advice}")
 
 
 def _parse_yaml(data: bytes, settings: Settings, what: str) -> Any:

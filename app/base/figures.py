@@ -1,6 +1,6 @@
 """How values are written for people, on the pages and by the commands. All of it is plain text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from featurizers.formats.cells.dates import date_label
@@ -14,6 +14,8 @@ def figure(value: Any, digits: int = 4, most: int = _LISTED) -> str:
 
     >>> figure(1234567), figure(1234.567), figure(0.000123456), figure([1.5, None, True], most=2)
     ('1,234,567', '1,235', '0.0001235', '1.5, none and 1 more')
+    >>> figure([2000.5, 2001.5, 2002.5])
+    '2000.5, 2001.5, 2002.5'
     """
     if value is None or isinstance(value, bool):
         return str(value).lower()
@@ -24,6 +26,7 @@ def figure(value: Any, digits: int = 4, most: int = _LISTED) -> str:
     if isinstance(value, dict):
         value = [f"{key}: {figure(each, digits, most)}" for key, each in value.items()]
     if isinstance(value, list | tuple):
+        digits = digits_apart(value[:most], digits)
         shown = [figure(each, digits, most) for each in value[:most]]
         parts = (
             f"[{text}]" if isinstance(each, list | dict) else text
@@ -33,6 +36,13 @@ def figure(value: Any, digits: int = 4, most: int = _LISTED) -> str:
         return (", ".join(parts) or "none") + more
     text = str(value)
     return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+def digits_apart(values: Iterable[Any], fewest: int = 4) -> int:
+    """The number of digits with which no two different numbers among these read alike."""
+    numbers = {each for each in values if isinstance(each, float) and each == each}
+    enough = (n for n in range(fewest, 17) if len({figure(each, n) for each in numbers}) == len(numbers))
+    return next(enough, 17)
 
 
 def figures_apart(change: Mapping[str, Any]) -> tuple[str, str]:
@@ -73,7 +83,9 @@ def span(kind: str, low: float | None, high: float | None) -> str:
     """
     if low is None or high is None:
         return ""
-    return " to ".join(date_label(each)[:10] if kind == "datetime" else figure(each) for each in (low, high))
+    if kind == "datetime":
+        return f"{date_label(low)[:10]} to {date_label(high)[:10]}"
+    return " to ".join(figure(each, digits_apart([low, high])) for each in (low, high))
 
 
 def moment(timestamp: str) -> str:

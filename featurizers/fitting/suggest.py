@@ -41,7 +41,7 @@ def suggest_steps(
         [at if inputs[at].type == "vector" else inputs[at].form for at in positions]
     ):
         members = [positions[index] for index in group]
-        usable += _usable([inputs[at] for at in members], data_of(members), len(positions) == 1)
+        usable += _usable(table, [inputs[at] for at in members], data_of(members), len(positions) == 1)
     chosen = {column.name for column in usable}
 
     def named(*types: str, form: str | None = None) -> list[str]:
@@ -77,13 +77,14 @@ def suggest_steps(
     return steps
 
 
-def _usable(columns: list[Input], data: "Data", alone: bool) -> list[Input]:
+def _usable(table: Table, columns: list[Input], data: "Data", alone: bool) -> list[Input]:
     present = data.compute(PresenceOf())[0]
     filled = [bool(present.any())] if columns[0].type == "vector" else (present > 0).tolist()
     sample = data.sample(_SAMPLE).values if columns[0].type != "vector" else [None]
     usable = []
     for column, has_values, values in zip(columns, filled, sample, strict=True):
         if not has_values:
+            table.check_usable(column.name)  # cells that could not be read are not gaps
             data.warn("empty_column", f"{column.name!r} has no values, and was left out.", column.name)
         elif _is_identifier(column, values, alone):
             detail = (

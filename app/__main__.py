@@ -1,6 +1,6 @@
 """`python -m featurizers_server` is the `featurizers` command."""
 
-from .cli import main
+if __name__ == "__main__":  # a preview's process runs this file by its path, where no relative import works
+    from .cli import main
 
-if __name__ == "__main__":
     main()

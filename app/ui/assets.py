@@ -9,16 +9,16 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 from starlette.responses import Response
 
 from featurizers.core.labels import number_label
 
 from ..api import TRANSFORM, ThisCall
 from ..base.problems import Problem
-from .rendering import HEADERS
+from .rendering import HEADERS, page_router
 
-router = APIRouter(prefix="/ui", dependencies=[TRANSFORM])
+router = page_router(TRANSFORM)
 
 _FOLDER = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -37,7 +37,7 @@ steps:
 }
 
 
-@router.get("/static/{name}")
+@router.get("/static/{name:path}")
 async def static_file(name: str, call: ThisCall, request: Request) -> Response:
     packed, tag = await call.service.compute(_packed, name)
     headers = HEADERS | {"etag": tag, "cache-control": "private, no-cache", "vary": "accept-encoding"}
@@ -61,10 +61,12 @@ def _packed(name: str) -> tuple[bytes, str]:
     """A file gzipped, and its ETag."""
     if name == "plotly.js":
         content = _plotly()
-    elif name in {each.name for each in _FOLDER.iterdir() if each.suffix in _MEDIA_TYPES}:
+    elif name in {
+        each.relative_to(_FOLDER).as_posix() for each in _FOLDER.rglob("*") if each.suffix in _MEDIA_TYPES
+    }:
         content = (_FOLDER / name).read_bytes()
     else:
-        raise Problem("not_found", "The pages have no such file.")
+        raise Problem("not_found", "There is no such page.")
     return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:32]}"'
 
 

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Coroutine
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from urllib.parse import quote
 
 import orjson
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Request
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
+from starlette.types import Scope
 
 from ..api import READ
 from ..base import figures
 from ..base.problems import as_problem
+from ..db.keys import Caller
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -27,9 +30,34 @@ _POLICY = (
 HEADERS = {"content-security-policy": _POLICY, "x-content-type-options": "nosniff"}
 
 
-def render(template: str, status: int = 200, /, **context: Any) -> Response:
-    text = _environment().get_template(template).render(context)
-    return HTMLResponse(text.encode(errors="replace"), status, HEADERS | {"cache-control": "no-store"})
+class Viewer(NamedTuple):
+    """Whom a page is made for: the path under which they reach the service, and their key."""
+
+    root: str
+    caller: Caller | None
+
+    @classmethod
+    def of(cls, scope: Scope) -> "Viewer":
+        return cls(quote(scope.get("root_path", "").rstrip("/")), getattr(scope["call"], "caller", None))
+
+    @property
+    def can_write(self) -> bool:
+        return self.caller is not None and self.caller.scope == "write"
+
+    def html(self, template: str, /, **context: Any) -> str:
+        shared = {"root": self.root, "ui": f"{self.root}/ui", "key": self.caller, "can_write": self.can_write}
+        return _environment().get_template(template).render(shared | context)
+
+    def render(self, template: str, status: int = 200, /, **context: Any) -> Response:
+        body = self.html(template, **context).encode(errors="replace")
+        return HTMLResponse(body, status, HEADERS | {"cache-control": "no-store"})
+
+
+async def _this_viewer(request: Request) -> Viewer:
+    return Viewer.of(request.scope)
+
+
+ThisViewer = Annotated[Viewer, Depends(_this_viewer)]
 
 
 @cache
@@ -47,8 +75,13 @@ def _environment() -> "Environment":
     return environment
 
 
+def asks_for_json(request: Request) -> bool:
+    """The scripts do, and get the API's own form of a refusal."""
+    return request.headers.get("accept") == "application/json"
+
+
 class _Page(APIRoute):
-    """Shows a refusal as a page. The scripts ask for JSON, and get the API's own form of it."""
+    """Shows a refusal as a page."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -57,14 +90,15 @@ class _Page(APIRoute):
             try:
                 return await handler(request)
             except Exception as error:
-                if request.headers.get("accept") == "application/json" or isinstance(error, ClientDisconnect):
+                if asks_for_json(request) or isinstance(error, ClientDisconnect):
                     raise
                 problem = as_problem(error)
                 request.scope["call"].code = problem.code
-                return render("problem.html", problem.status, problem=problem.document())
+                viewer = Viewer.of(request.scope)
+                return viewer.render("problem.html", problem.status, problem=problem.document())
 
         return show
 
 
-def page_router() -> APIRouter:
-    return APIRouter(prefix="/ui", route_class=_Page, dependencies=[READ])
+def page_router(needs: Any = READ) -> APIRouter:
+    return APIRouter(prefix="/ui", route_class=_Page, dependencies=[needs])

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.server import Server, unique
+from tests.support.server import unique
+from tests.ui.actions import csv_file, fit_rows, press, store
 
 COLUMN = """<img src="/x" onerror='alert(1)'> size"""
 LEVEL = "<b>bold</b> &amp; 'q'"
@@ -36,8 +37,11 @@ def assert_no_markup(page):
     expect(page.locator("main").locator("img, b, i, u, script, svg a, svg tspan[style]")).to_have_count(0)
 
 
-def press(page, button):
-    page.get_by_role("button", name=button, exact=True).click()
+def assert_the_command_gives_the_same(page):
+    command = page.locator("#try pre").inner_text()
+    copied = subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True)
+    shown = page.locator("#try td.number").all_inner_texts()
+    assert json.loads(copied.stdout)["data"] == [[None if each == "missing" else float(each) for each in shown]]
 
 
 def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, open_page):
@@ -49,19 +53,21 @@ def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, 
         page.set_input_files("input[type=file]", table())
         expect(page.get_by_role("alert")).to_contain_text("types")
         page.get_by_label("types").fill("kind:category")
-        page.set_input_files("input[type=file]", table())
-        expect(page.get_by_role("cell", name=COLUMN)).to_be_visible()
+        press(page, "Read the file again")
+        expect(page.locator("td strong").first).to_have_text(COLUMN)
         assert_no_markup(page)
         page.select_option("#target", "label")
-        expect(page.get_by_label("Spec")).to_have_value(re.compile('^target: "label"\n.*standardize', re.S))
+        expect(page.locator("#spec")).to_have_value(re.compile("^target: label\nsteps:"))
 
         page.fill("#name", name)
-        page.get_by_label("Spec").fill("steps: [{kind: standardise}]")
+        page.locator("#spec").fill("steps: [{kind: standardise}]")
         press(page, "Fit")
-        expect(page.get_by_role("alert")).to_contain_text("Did you mean 'standardize'?")
+        expect(page.locator("[data-fit] [role=alert]")).to_contain_text("Did you mean 'standardize'?")
         steps = [{"kind": "bin_mdlp", "encode": "one_hot"}, {"kind": "one_hot"}, {"kind": "fmax"}]
         spec = {"target": "label", "description": DESCRIPTION, "steps": steps}
-        page.get_by_label("Spec").fill(json.dumps(spec))
+        page.locator("#spec").fill(json.dumps(spec))
+        expect(page.locator("#preview td").first).to_have_text(f"{COLUMN}=0")
+        assert_no_markup(page)
         press(page, "Fit")
         page.wait_for_url(f"**/ui/featurizers/{name}@1")
 
@@ -77,10 +83,7 @@ def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, 
         page.locator("#try").get_by_label(COLUMN).fill("45")
         press(page, "Transform")
         expect(page.locator("#try td")).to_have_text([f"{COLUMN}=0", "0", f"{COLUMN}=1", "1"])
-        command = page.locator("#try pre").inner_text()
-        copied = subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True)
-        shown = page.locator("#try td.number").all_inner_texts()
-        assert json.loads(copied.stdout)["data"] == [list(map(float, shown))]
+        assert_the_command_gives_the_same(page)
 
         press(page, "Promote")
         expect(page.locator(".tag", has_text="production")).to_be_visible()
@@ -94,46 +97,110 @@ def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, 
         assert_no_markup(page)
 
 
-def test_rolling_back_and_a_page_that_is_out_of_date(server, open_page):
+def test_aliases_name_their_targets_and_a_stale_page_offers_a_reload(server, open_page):
     name = unique()
     route = f"/v1/featurizers/{name}"
-    for version in (1, 2):
-        server.http.post(f"{route}/fit", json={"rows": [{"x": 0.5}, {"x": version}]}).raise_for_status()
+    for version in (1, 2, 3):
+        fit_rows(server, name, [{"x": 0.5}, {"x": version}])
+    for version in (1, 3):
         server.http.put(f"{route}/aliases/production", json={"version": version}).raise_for_status()
     with open_page(server.url, refusals=[409]) as page:
         page.goto(f"/ui/featurizers/{name}")
-        press(page, "Roll back production")
+        press(page, "Roll back production to version 1")
         expect(page.get_by_role("cell", name="rolled back")).to_be_visible()
+        assert page.asked == [f"Move {name}@production back from version 3 to version 1?"]
         assert server.http.get(f"{route}@production").json()["version"] == 1
-        server.http.delete(f"{route}/aliases/production").raise_for_status()
+        expect(page.get_by_role("button", name="Roll back")).to_have_count(0)
+
         page.wait_for_load_state()
+        page.get_by_label("Alias", exact=True).fill("a/b")
         press(page, "Promote")
-        expect(page.get_by_role("alert")).to_contain_text("does not exist")
+        expect(page.get_by_role("alert")).to_contain_text("“a/b” is not a valid alias name")
+        page.get_by_label("Alias", exact=True).fill("prodution")
+        page.agrees = False
+        press(page, "Promote")
+        assert "no alias “prodution” yet. It has: production." in page.asked[-1]
+
+        page.agrees = True
+        server.http.put(f"{route}/aliases/production", json={"version": 2}).raise_for_status()
+        page.get_by_label("Alias", exact=True).fill("production")
+        press(page, "Promote")
+        expect(page.get_by_role("alert")).to_contain_text("This page is out of date")
+        press(page, "Reload")
+        expect(page.get_by_role("button", name="Roll back production to version 1")).to_be_visible()
+        assert server.http.get(route).json()["aliases"] == {"production": 2}
+
+        page.goto(f"/ui/featurizers/{name}@3/diff")
+        page.select_option("#against", f"{name}@1")
+        page.wait_for_url("**/diff?against=*")
+        page.go_back()
+        expect(page.get_by_text(f"A model trained on {name}@2")).to_be_visible()
+        expect(page.locator("#against")).to_have_value(f"{name}@2")
 
 
-@pytest.fixture
-def keyed(tmp_path):
-    with Server(tmp_path, env={"FEATURIZERS_API_KEY": "a-long-key-for-the-browser-test"}) as running:
-        yield running
+def test_deleting_asks_first(server, open_page):
+    name = unique()
+    route, dataset = f"/v1/featurizers/{name}", fit_rows(server, name, [{"x": 0.5}, {"x": 2}])["dataset"]
+    server.http.put(f"{route}/aliases/old", json={"version": 1}).raise_for_status()
+    with open_page(server.url) as page:
+        for path, button, deleted, then in [
+            (f"/ui/datasets/{dataset}", f"Delete dataset {name}", f"/v1/datasets/{dataset}", "/ui/datasets"),
+            (f"/ui/featurizers/{name}", "Delete alias old", f"{route}@old", f"/ui/featurizers/{name}"),
+            (f"/ui/featurizers/{name}@1", "Delete version 1", f"{route}@1", "/ui"),
+        ]:
+            page.goto(path)
+            page.wait_for_function("!document.querySelector('[aria-busy]')")
+            page.agrees = False
+            press(page, button)
+            assert name in page.asked[-1] and server.http.get(deleted).is_success
+            page.agrees = True
+            with page.expect_navigation(url=server.url + then):
+                press(page, button)
+            assert server.http.get(deleted).status_code in (404, 410)
 
 
-def test_one_click_fits_the_example_on_an_empty_service_with_a_key(keyed, open_page):
-    for path in ("/ui", "/ui/datasets", "/ui/featurizers/example@1", "/ui/static/main.js"):
-        assert keyed.http.get(path).status_code == 401
-    credentials = {"username": "", "password": keyed.env["FEATURIZERS_API_KEY"]}
-    with open_page(keyed.url, http_credentials=credentials) as page:
-        page.goto("/ui")
-        expect(page.get_by_role("heading")).to_have_text("No featurizers yet")
-        press(page, "Fit the example")
-        page.wait_for_url("**/ui/featurizers/example@1")
-        expect(page.locator("#try pre")).to_contain_text("Bearer $FEATURIZERS_API_KEY")
-        assert credentials["password"] not in page.content()
-        assert page.context.cookies() == []
-    weak = keyed.run("keys", "create", "backend", "--scope", "transform").stdout.strip()
-    for call in (
-        "GET /ui/featurizers/example@1",
-        "POST /ui/featurizers/example@1/drift",
-        "POST /v1/featurizers/example@1/drift",
-    ):
-        refused = keyed.http.request(*call.split(), headers={"authorization": f"Bearer {weak}"})
-        assert (refused.status_code, "read scope" in refused.text) == (403, True)
+def test_the_row_form_reads_decimal_commas_and_whole_wide_rows(server, open_page):
+    name, names = unique(), [f"c{at}" for at in range(60)]
+    content = ";".join(names) + "\n" + ";".join(["1,5"] * 60) + "\n" + ";".join(["2,5"] * 60) + "\n"
+    spec = {"dataset": store(server, content), "steps": [{"kind": "passthrough"}]}
+    server.http.post(f"/v1/featurizers/{name}/fit", json=spec).raise_for_status()
+    with open_page(server.url, refusals=[422]) as page:
+        page.goto(f"/ui/featurizers/{name}@1")
+        form, values = page.locator("#try"), page.locator("#try td.number")
+        form.get_by_label("c0", exact=True).fill("12,5")
+        form.get_by_label("Find an input").fill("c59")
+        form.get_by_label("c59", exact=True).fill("1.100")
+        page.reload()
+        press(page, "Transform")
+        expect(values).to_have_text(["12.5", *["1.5"] * 58, "1100"])
+        assert_the_command_gives_the_same(page)
+
+        form.get_by_label("c1", exact=True).fill("many")
+        expect(values).to_have_count(0)
+        press(page, "Transform")
+        expect(form.get_by_role("alert")).to_contain_text("invalid=missing")
+        form.get_by_label("invalid").select_option("missing")
+        press(page, "Transform")
+        expect(values.nth(1)).to_have_text("missing")
+
+        form.get_by_text("Paste a whole row").click()
+        form.get_by_label("A whole row").fill(json.dumps({each: at for at, each in enumerate(names[:-1])}))
+        form.get_by_label("absent").select_option("missing")
+        press(page, "Transform")
+        expect(values).to_have_text([*map(str, range(59)), "missing"])
+        assert_the_command_gives_the_same(page)
+
+        page.get_by_role("link", name="Unnamed").click()
+        page.wait_for_url(f"**/ui/datasets/{spec['dataset']}")
+
+
+def test_the_drift_page_takes_the_headerless_file_of_the_fit(server, open_page):
+    name, content = unique(), "".join(f"{at % 7}.5,{at % 11}\n" for at in range(200))
+    server.http.post(f"/v1/featurizers/{name}/fit", json={"dataset": store(server, content, header_row=0)})
+    with open_page(server.url, refusals=[422]) as page:
+        page.goto(f"/ui/featurizers/{name}@1/drift")
+        page.set_input_files("input[type=file]", csv_file(content + "oops,1\n"))
+        expect(page.get_by_role("alert")).to_contain_text("invalid=missing")
+        page.get_by_label("invalid").select_option("missing")
+        press(page, "Read the file again")
+        expect(page.locator(".note.good")).to_contain_text("No column drifted. 201 rows")

@@ -1,9 +1,11 @@
 """A version's page can be made whatever its steps learned."""
 
 import pytest
+from featurizers_server.db.keys import Caller
 from featurizers_server.db.versions import Entry
-from featurizers_server.ui.rendering import render
-from featurizers_server.ui.version_view import heatmap_view, version_view
+from featurizers_server.ui.rendering import Viewer
+from featurizers_server.ui.views.heatmap import heatmap_view
+from featurizers_server.ui.views.version import version_view
 
 import featurizers
 from tests.support.kinds import example_pipelines
@@ -22,7 +24,7 @@ def test_the_page_has_each_step_and_column(rows, steps, target):
     runtime = featurizers.fit(rows, steps, target)._runtime
     entry = Entry(runtime.fingerprint, "name", 1, runtime.fingerprint, None, 0.0, None)
     view = version_view(entry.id, runtime, {})
-    text = render("version.html", entry=entry, aliases={}, keyed=False, **view).body.decode()
+    text = Viewer("", Caller(None, "read")).html("version.html", stored=entry, hints={}, **view)
     assert f"<strong>{steps[0]['kind']}</strong>" in text
     assert text.count('aria-label="Training values of') == len(runtime.version.inputs)
     shades = heatmap_view(runtime, runtime.reader.open(rows), "")["chart"]["shades"]

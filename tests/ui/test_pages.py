@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from featurizers_server.ui.views.evaluation import is_tied
 
 from tests.support.server import EXAMPLES, unique
 
@@ -41,16 +42,12 @@ def test_the_example_is_the_wine_file(server):
     assert server.http.get("/ui/example.csv").text == (EXAMPLES / "wine.csv").read_text()
 
 
-def test_the_suggested_spec_fits_what_a_fit_without_steps_does(server, customers):
-    text = page(server, f"/datasets/{customers}", target="outcome")
-    spec = html.unescape(re.search("<textarea.*?>(.*)</textarea>", text, re.S)[1])
-    name, form = unique(), {"dataset": (None, customers), "spec": (None, spec)}
-    from_page = server.http.post(f"/v1/featurizers/{name}/fit", files=form).raise_for_status().json()
-    from_api = server.http.get(f"/v1/datasets/{customers}/spec", params={"target": "outcome"}).json()["spec"]
+def test_the_suggested_steps_fit_what_a_fit_without_steps_does(server, customers):
+    reading = server.http.post(f"/ui/datasets/{customers}/reading?preset=basic", json={"target": "outcome"})
+    name = unique()
+    from_page = fit(server, name, dataset=customers, target="outcome", steps=reading.json()["steps"])
     left_to_it = fit(server, name, dataset=customers, target="outcome")
-    assert (
-        from_page["fingerprint"] == fit(server, name, **from_api)["fingerprint"] == left_to_it["fingerprint"]
-    )
+    assert from_page["fingerprint"] == left_to_it["fingerprint"]
     assert len(charts(page(server, f"/featurizers/{name}@1"))) == len(left_to_it["inputs"])
     (heatmap,) = charts(page(server, f"/featurizers/{name}@1/heatmap"))
     assert [label for _, label in heatmap["ticks"]] == ["leaves", "pauses", "stays"]
@@ -62,6 +59,49 @@ def test_edges_are_drawn_on_a_histogram_only_in_its_own_units(server):
     fit(server, name, rows=rows, steps=steps)
     a, b, bins_of_b = charts(page(server, f"/featurizers/{name}@1"))
     assert (a["cutPoints"], b["cutPoints"], bins_of_b["kind"]) == ([4.5], [], "bars")
+
+
+def test_close_edges_and_many_levels_are_written_truly(server):
+    name, rows = unique(), [{"year": 2000 + at % 5, "code": f"c{at % 300}"} for at in range(600)]
+    steps = [{"kind": "bin_edges", "columns": ["year"], "edges": [2000.5, 2001.5, 2002.5]}]
+    dataset = fit(server, name, rows=rows, steps=steps)["dataset"]
+    text = words(page(server, f"/featurizers/{name}@1"))
+    assert "edges 2000.5, 2001.5, 2002.5" in text and "2,002" not in text
+    assert re.search(r"300 levels: c\d+, c\d+, c\d+ and 297 more", words(page(server, f"/datasets/{dataset}")))
+
+
+def test_every_feature_of_a_class_can_be_reached(server):
+    name, label = unique(), "a/b & <c>"
+    own = " ".join(f"w{number:03}" for number in range(120))
+    rows = [{"t": own, "y": label}, {"t": own, "y": f"{label} too"}, {"t": "other " + own[:400], "y": "z"}]
+    rows[0]["t"] += f" {own}" * 9 + " " + " ".join(f"x{number}" for number in range(500))
+    steps = [{"kind": "bag_of_words", "columns": ["t"]}, {"kind": "fmax"}]
+    fit(server, name, rows=rows, steps=steps, target="y")
+    learned = server.http.get(f"/v1/featurizers/{name}@1/parameters").json()["steps"][1]["classes"][label]
+    text = page(server, f"/featurizers/{name}@1")
+    assert "divided by its mean F-measure over the classes in which it occurs" in words(text)
+    link, seen = html.unescape(re.search(r'href="/ui([^"]*/class\?[^"]*)"', text)[1]), []
+    for number in (1, 2, 3):
+        seen += re.findall('class="name">(.*?)<', server.http.get(f"/ui{link}&feature_page={number}").text)
+    assert len(seen) > 100 and sorted(seen) == sorted(each["feature"] for each in learned)
+
+
+def test_a_preview_fits_rows_from_all_over_a_sorted_file(server):
+    content = "x,y\n" + "".join(f"{at},{'low' if at < 4000 else 'high'}\n" for at in range(6000))
+    dataset = server.http.post("/v1/datasets", content=content).json()["id"]
+    spec = "target: y\nsteps: [{kind: bin_mdlp, encode: one_hot}]"
+    reply = server.http.post(f"/ui/datasets/{dataset}/preview", content=spec).json()
+    assert "2 features from a fit on 2,000 of the 6,000 rows" in words(reply["html"])
+    assert "x=0 1 1 1 1 1 x=1 0 0 0 0 0" in words(reply["html"])
+
+
+@pytest.mark.parametrize(
+    ("folds", "tied"),
+    [([0.9, 0.8, 0.7, 0.8], True), ([0.8, 0.9, 0.6, 0.8], True), ([0.8, 0.71, 0.6, 0.69], False)],
+)
+def test_a_lead_within_the_noise_of_the_folds_is_a_tie(folds, tied):
+    best, other = ({"macro_f1": sum(each) / 4, "fold_macro_f1": each} for each in ([0.9, 0.8, 0.7, 0.8], folds))
+    assert is_tied(best, other) is tied
 
 
 def test_30000_features_are_paged_and_searched(server):

@@ -1,13 +1,31 @@
-// Brings the page to life: an element with data-widget="name" is handed to that function.
+// Brings the page to life: an element with data-widget="name" is handed to the function of that name.
 
-import { promote, rollBack } from "./aliases.js";
-import { chart } from "./charts.js";
-import { example, fit, upload } from "./fitting.js";
-import { sendRows, tryRow } from "./rows.js";
+import { editor } from "./editor/editor.js";
+import { evaluate } from "./editor/evaluate.js";
+import { action, copyText, download, submitOnChoice } from "./widgets/actions.js";
+import { promote } from "./widgets/aliases.js";
+import { chart } from "./widgets/charts.js";
+import { liveJobs } from "./widgets/live_jobs.js";
+import { rowForm } from "./widgets/row_form.js";
+import { sendRows } from "./widgets/rows.js";
+import { example, makeVersion, upload } from "./widgets/uploads.js";
 
-const submitOnChange = (form) => form.addEventListener("change", () => form.requestSubmit());
-
-const WIDGETS = { chart, example, fit, promote, rollBack, sendRows, submitOnChange, tryRow, upload };
+const WIDGETS = {
+  action,
+  chart,
+  copyText,
+  download,
+  editor,
+  evaluate,
+  example,
+  liveJobs,
+  makeVersion,
+  promote,
+  rowForm,
+  sendRows,
+  submitOnChoice,
+  upload,
+};
 
 function mount(root) {
   for (const widget of root.querySelectorAll("[data-widget]")) {
@@ -17,3 +35,6 @@ function mount(root) {
 
 document.addEventListener("rendered", (event) => mount(event.target));
 mount(document.body);
+
+// A page that Back brings out of the browser's memory would show old aliases and half-done forms.
+addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -7,24 +7,24 @@ from typing import Any
 from sqlalchemy import Connection, select
 from starlette.responses import Response
 
-from ..api import ThisCall
-from ..base.problems import Problem
-from ..db import aliases, versions
-from ..db.paging import Paging
-from ..db.tables import alias_moves
-from ..state.service import Call
-from .assets import EXAMPLE
-from .listing import A_PAGE, Listing
-from .rendering import page_router, render
+from ...api import ThisCall
+from ...base.problems import Problem
+from ...db import aliases, versions
+from ...db.paging import Paging
+from ...db.tables import alias_moves
+from ...state.service import Call
+from ..assets import EXAMPLE
+from ..listing import A_PAGE, Listing
+from ..rendering import ThisViewer, Viewer, page_router
 
 router = page_router()
 
 
 @router.get("")
 @router.get("/")
-async def home(call: ThisCall, cursor: str | None = None) -> Response:
+async def home(call: ThisCall, viewer: ThisViewer, cursor: str | None = None) -> Response:
     listed = await call.service.database.read(versions.list_featurizers, Paging(A_PAGE, cursor))
-    return render("home.html", listed=listed, example=EXAMPLE)
+    return viewer.render("home.html", listed=listed, example=EXAMPLE)
 
 
 @router.get("/{path:path}")
@@ -32,12 +32,13 @@ async def no_such_page() -> Response:
     raise Problem("not_found", "There is no such page.")
 
 
-async def featurizer_page(call: Call, name: str, query: Mapping[str, str]) -> Response:
+async def featurizer_page(call: Call, viewer: Viewer, name: str, query: Mapping[str, str]) -> Response:
     shelf, listed, moves = await call.service.database.read(_featurizer, name)
     shelf.find("latest")
-    return render(
+    return viewer.render(
         "featurizer.html",
         shelf=shelf,
+        rollbacks={alias: _rollback_target(shelf, alias, moves) for alias in shelf.aliases},
         numbers=[each["version"] for each in listed],
         versions=Listing.of(
             listed, query, "version", 25, lambda each: f"{each['version']} {each['description']}"
@@ -59,6 +60,16 @@ def _featurizer(connection: Connection, name: str) -> tuple[versions.Shelf, list
     ]
     listed = list(_every_item(partial(versions.list_versions, connection, name)))
     return shelf, listed[::-1], sorted(moves, key=lambda move: move["moved_at"])[::-1]
+
+
+def _rollback_target(shelf: versions.Shelf, alias: str, moves: list[Any]) -> int | None:
+    trail: list[int] = []
+    for move in reversed([each for each in moves if each["alias"] == alias]):
+        if move["action"] == "set":
+            trail.append(move["version"])
+        else:
+            trail = trail[:-1] if move["action"] == "rollback" else []
+    return trail[-2] if len(trail) > 1 and trail[-2] in shelf.versions else None
 
 
 def _every_item(page_at: Callable[[Paging], dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -12,12 +12,13 @@ from featurizers.core.table import ColumnType
 from featurizers.profiles.profile import ColumnProfile
 from featurizers.versions.version import plain
 
-from ..base.figures import figure
+from ...base.figures import digits_apart, figure
 
 Chart = dict[str, Any]
 
 GRAYS = 6
 MOST_CUT_POINTS = 60
+CUT_POINT_DIGITS = 7  # people compare their own values with these
 _LEVELS = 12
 _WRITTEN_CELLS = 12  # a matrix with more rows has no room for its figures
 
@@ -49,7 +50,8 @@ def drift_chart(column: Mapping[str, Any]) -> Chart | None:
 
 def bins_chart(learned: Mapping[str, Any], labels: Sequence[str]) -> Chart:
     """The classes' shares of each bin or, without classes, each bin's share of the rows."""
-    edges = [figure(each) for each in learned["edges"]]
+    digits = digits_apart(learned["edges"], CUT_POINT_DIGITS)
+    edges = [figure(each, digits) for each in learned["edges"]]
     inner = [f"{low} to {high}" for low, high in pairwise(edges)]
     bins = [f"to {edges[0]}", *inner, f"from {edges[-1]}"] if edges else ["all values"]
     ticks = {"ticks": [(at + 0.5, edge) for at, edge in enumerate(edges)]}
@@ -61,7 +63,11 @@ def bins_chart(learned: Mapping[str, Any], labels: Sequence[str]) -> Chart:
 
 def matrix_chart(labels: Sequence[str], values: Any, shades: Any, titles: Sequence[str] = ()) -> Chart:
     written = len(labels) <= _WRITTEN_CELLS
-    return _heatmap(labels, labels, values, shades) | {"written": written, "titles": list(titles)}
+    return _heatmap(labels, labels, values, shades) | {
+        "written": written,
+        "titles": list(titles),
+        "square": True,
+    }
 
 
 def rows_chart(rows: Sequence[int], classes: Sequence[str], features: Sequence[str], values: Floats) -> Chart:

@@ -1,5 +1,7 @@
 // Draws the charts that the service describes. Plotly reads its text as HTML, so all of it goes through `safe`.
 
+import { ROOT } from "../core/api.js";
+
 const COLORS = [
   "#4c78d8",
   "#f0913a",
@@ -14,23 +16,31 @@ const COLORS = [
 ];
 const [MUTED, GRID, MARK] = ["#5d6778", "#edf0f4", "#1b2230"];
 const LABEL_LENGTH = 22;
+const LONG_LABEL_LENGTH = 40; // in a heatmap, which makes room for its labels
 const MOST_TICKS = 40;
+const PIXELS = { row: 14, column: 11, character: 5.6 };
 
 const safe = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const short = (text) =>
-  safe([...text].length > LABEL_LENGTH ? `${[...text].slice(0, LABEL_LENGTH - 1).join("")}…` : text);
+
+/** Long names often differ only at their end, so the middle gives way. */
+function short(text, most = LABEL_LENGTH) {
+  const letters = [...text];
+  if (letters.length <= most) return safe(text);
+  return safe(`${letters.slice(0, most / 2).join("")}…${letters.slice(1 - most / 2).join("")}`);
+}
+
 const number = (value) =>
-  value === null ? "missing" : String(Number(value.toPrecision(Math.abs(value) < 1e5 ? 5 : 12)));
+  value === null ? "missing" : String(Number(value.toPrecision(Math.abs(value) < 1e5 ? 7 : 12)));
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const sum = (values) => values.reduce((total, each) => total + each, 0);
 const color = (at) => COLORS[at % COLORS.length];
 
 /** An axis of names. They are placed by position, or Plotly would merge repeats and take some for dates. */
-function namedAxis(labels, ticks = [...labels.entries()], most = MOST_TICKS) {
-  const shown = ticks.filter((_, at) => at % Math.ceil(ticks.length / most) === 0);
+function namedAxis(labels, ticks = [...labels.entries()], most = MOST_TICKS, length = LABEL_LENGTH) {
+  const shown = ticks.filter((_, at) => at % Math.max(Math.ceil(ticks.length / most), 1) === 0);
   return {
     tickvals: shown.map(([at]) => at),
-    ticktext: shown.map(([, text]) => short(text)),
+    ticktext: shown.map(([, text]) => short(text, length)),
     showgrid: false,
   };
 }
@@ -116,7 +126,7 @@ function bars({ labels, ticks, series, stacked }) {
 }
 
 /** `shades` run from 0 to 1. `values` are what hovering shows, and `written` puts them in the cells too. */
-function heatmap({ columns, ticks, rows, shades, values, gray, written, titles = [] }) {
+function heatmap({ columns, ticks, rows, shades, values, gray, written, square, titles = [] }) {
   const gap = Math.max(columns.length, rows.length) > 80 ? 0 : 1;
   const trace = {
     type: "heatmap",
@@ -141,12 +151,23 @@ function heatmap({ columns, ticks, rows, shades, values, gray, written, titles =
     ...(written && { text: values.map((row) => row.map(number)), texttemplate: "%{text}" }),
   };
   const [across, down] = titles.map((text) => ({ text, standoff: 8 }));
+  const length = rows.length > 12 ? LONG_LABEL_LENGTH : LABEL_LENGTH;
+  const labels = PIXELS.character * Math.min(Math.max(...rows.map((each) => each.length)), length);
+  const upright = square && columns.length > 6;
+  const cell = written ? 34 : square ? PIXELS.row : PIXELS.row + 4;
+  const size = {
+    height: `${Math.max(rows.length * cell, 120) + 60 + (square ? labels * (upright ? 1 : 0.5) : 30)}px`,
+    minWidth: `${columns.length * (written ? 30 : square ? PIXELS.column : 7) + labels + 40}px`,
+    maxWidth: square ? `${columns.length * (written ? 90 : 22) + labels + 60}px` : "",
+  };
+  const xaxis = namedAxis(columns, ticks, square ? Infinity : 20, square ? length : LABEL_LENGTH);
   return [
     [trace],
     {
-      xaxis: { ...namedAxis(columns, ticks), title: across },
-      yaxis: { ...namedAxis(rows), title: down, autorange: "reversed" },
+      xaxis: { ...xaxis, title: across, ...(upright && { tickangle: -90, tickfont: { size: 10 } }) },
+      yaxis: { ...namedAxis(rows, undefined, Infinity, length), title: down, autorange: "reversed" },
     },
+    size,
   ];
 }
 
@@ -156,7 +177,7 @@ let loading;
 function plotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = Object.assign(document.createElement("script"), {
-      src: "/ui/static/plotly.js",
+      src: `${ROOT}/ui/static/plotly.js`,
       onerror: reject,
     });
     script.onload = () => resolve(window.Plotly);
@@ -166,7 +187,10 @@ function plotly() {
 }
 
 export async function chart(target, description) {
-  const [traces, { xaxis, yaxis, ...rest }] = { histogram, bars, heatmap }[description.kind](description);
+  const [traces, { xaxis, yaxis, ...rest }, size] = { histogram, bars, heatmap }[description.kind](
+    description,
+  );
+  Object.assign(target.style, size);
   const axis = {
     automargin: true,
     fixedrange: true,

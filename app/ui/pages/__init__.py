@@ -1,0 +1,1 @@
+"""The routes under /ui, a module for each group of pages."""

@@ -1,0 +1,77 @@
+"""Starting an evaluation, and its results."""
+
+from fastapi import Request
+from starlette.responses import RedirectResponse, Response
+
+from featurizers.evaluation.models import MODELS
+
+from ...api import WRITE, ThisCall
+from ...api.evaluations import NewEvaluation
+from ...db import datasets, evaluations
+from ...db.paging import Paging
+from ..listing import A_PAGE
+from ..rendering import ThisViewer, page_router
+from ..views import specs
+from ..views.evaluation import evaluation_view
+from .datasets import dataset_if_kept
+
+router = page_router()
+
+_OFFERED_DATASETS = 200
+_OFFERED_VERSIONS = 20  # of each featurizer; any other can be typed
+_OWN_CONTROLS = ("dataset", "test_dataset", "rows", "target", "candidates", "models")
+
+
+@router.get("/evaluations")
+async def evaluation_list(call: ThisCall, viewer: ThisViewer, cursor: str | None = None) -> Response:
+    database = call.service.database
+    listed = await database.read(evaluations.list_evaluations, Paging(A_PAGE, cursor))
+    offered = await database.read(datasets.list_datasets, Paging(_OFFERED_DATASETS, None))
+    return viewer.render("evaluations.html", listed=listed, datasets=offered["items"])
+
+
+@router.get("/evaluations/new", dependencies=[WRITE])
+async def new_evaluation_page(call: ThisCall, viewer: ThisViewer, dataset: str = "") -> Response:
+    if not dataset:
+        return RedirectResponse(f"{viewer.root}/ui/evaluations")
+    database = call.service.database
+    chosen = await database.read(datasets.get_dataset, dataset)
+    offered = await database.read(datasets.list_datasets, Paging(_OFFERED_DATASETS, None))
+    refs = [
+        f"{name}@{selector}"
+        for name, shelf in sorted(call.service.catalog.shelves.items())
+        for selector in [*shelf.aliases, *sorted(shelf.versions, reverse=True)[:_OFFERED_VERSIONS]]
+    ]
+    form = {
+        "dataset": dataset,
+        "columns": [column["name"] for column in chosen["columns"]],
+        "modelForms": specs.model_forms(),
+        "readingForm": specs.reading_form(),
+        "settingsForm": specs.settings_form(NewEvaluation, *_OWN_CONTROLS),
+    }
+    others = [each for each in offered["items"] if each["id"] != dataset]
+    return viewer.render(
+        "evaluate.html",
+        dataset=chosen,
+        others=others,
+        refs=refs,
+        presets=specs.PRESETS,
+        models=MODELS,
+        form=form,
+    )
+
+
+@router.get("/evaluations/{id}")
+async def evaluation_page(id: str, call: ThisCall, viewer: ThisViewer, request: Request) -> Response:
+    service = call.service
+    evaluation = await service.database.read(evaluations.get_evaluation, id)
+    dataset = await dataset_if_kept(call, evaluation["dataset"])
+    return await service.compute(
+        viewer.render,
+        "evaluation.html",
+        evaluation=evaluation,
+        dataset=dataset,
+        test_dataset=await dataset_if_kept(call, evaluation["test_dataset"]),
+        name=specs.featurizer_name(dataset["name"] if dataset else None),
+        **await service.compute(evaluation_view, evaluation, request.query_params, service.limits),
+    )

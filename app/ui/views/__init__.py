@@ -1,0 +1,1 @@
+"""What the pages show, worked out as plain data. Nothing here knows a request."""

@@ -16,7 +16,9 @@ def store(server, content, **options):
 
 
 def fit_rows(server, name, rows, **spec):
-    return server.http.post(f"/v1/featurizers/{name}/fit", json={"rows": rows, **spec}).raise_for_status().json()
+    return (
+        server.http.post(f"/v1/featurizers/{name}/fit", json={"rows": rows, **spec}).raise_for_status().json()
+    )
 
 
 def expect_features(page, names):

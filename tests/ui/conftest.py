@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import unavailable
 
-PATIENCE = 60_000  # milliseconds
+PATIENCE = 20_000  # milliseconds
 # Without these, Chromium calls its maker's servers at every start.
 OFFLINE = [
     "--disable-background-networking",
@@ -48,7 +48,9 @@ def open_page():
             # Chromium logs each refused call, so a test says which statuses or network errors it provokes.
             provoked = [each if isinstance(each, str) else f"status of {each} " for each in refusals]
             assert [each for each in errors if not any(part in each for part in provoked)] == []
-            assert [each for each in requests if not each.startswith((f"{url}/", "data:", f"blob:{url}"))] == []
+            assert [
+                each for each in requests if not each.startswith((f"{url}/", "data:", f"blob:{url}"))
+            ] == []
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.server import unique
@@ -41,7 +40,9 @@ def assert_the_command_gives_the_same(page):
     command = page.locator("#try pre").inner_text()
     copied = subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True)
     shown = page.locator("#try td.number").all_inner_texts()
-    assert json.loads(copied.stdout)["data"] == [[None if each == "missing" else float(each) for each in shown]]
+    assert json.loads(copied.stdout)["data"] == [
+        [None if each == "missing" else float(each) for each in shown]
+    ]
 
 
 def test_from_upload_to_fit_to_transform_to_promote_with_markup_as_text(server, open_page):
@@ -149,7 +150,7 @@ def test_deleting_asks_first(server, open_page):
             (f"/ui/featurizers/{name}@1", "Delete version 1", f"{route}@1", "/ui"),
         ]:
             page.goto(path)
-            page.wait_for_function("!document.querySelector('[aria-busy]')")
+            expect(page.locator("[aria-busy]")).to_have_count(0)
             page.agrees = False
             press(page, button)
             assert name in page.asked[-1] and server.http.get(deleted).is_success

@@ -77,7 +77,10 @@ def test_steps_are_added_ordered_and_removed_by_keyboard_and_errors_stand_at_the
         press(page, "Undo")
         page.fill("#name", name)
         page.press("#name", "Enter")
-        assert [each["kind"] for each in fitted(server, page, name)["spec"]["steps"]] == ["bin_edges", "min_max"]
+        assert [each["kind"] for each in fitted(server, page, name)["spec"]["steps"]] == [
+            "bin_edges",
+            "min_max",
+        ]
 
 
 def test_nothing_typed_is_lost_and_a_refit_keeps_the_name_and_the_spec(server, open_page):
@@ -117,7 +120,20 @@ def test_nothing_typed_is_lost_and_a_refit_keeps_the_name_and_the_spec(server, o
 
 
 def test_forms_and_yaml_give_back_every_value(server, open_page):
-    names = ["no", "1e3", "007", "a, b", "x: y", " #", '"q"', "[", "null", "größe\u2028\x7f", "__proto__", "<<"]
+    names = [
+        "no",
+        "1e3",
+        "007",
+        "a, b",
+        "x: y",
+        " #",
+        '"q"',
+        "[",
+        "null",
+        "größe\u2028\x7f",
+        "__proto__",
+        "<<",
+    ]
     kinds = describe_kinds()
     steps = [kind["example"] for kind in kinds]
     steps += [{"kind": "impute", "columns": [name], "value": name, "name": name} for name in names]
@@ -143,7 +159,7 @@ def test_forms_and_yaml_give_back_every_value(server, open_page):
 
 def test_an_evaluation_from_the_editor_to_a_version_on_the_same_data(server, open_page):
     old, name = unique(), unique()
-    fit_rows(server, old, [{"proline": 300}, {"proline": 900}], steps=[{"kind": "min_max"}])
+    fit_rows(server, old, [{"hue": 1}, {"hue": 2}], steps=[{"kind": "min_max", "columns": ["hue"]}])
     dataset = store(server, (EXAMPLES / "wine.csv").read_bytes())
     with open_page(server.url) as page:
         page.goto(f"/ui/datasets/{dataset}")
@@ -173,7 +189,7 @@ def test_an_evaluation_from_the_editor_to_a_version_on_the_same_data(server, ope
         press(card, "Make a version")
         made = fitted(server, page, name)
     assert (made["dataset"], made["rows"], made["spec"]["target"]) == (dataset, 178, "cultivar")
-    assert len(made["features"]) == 12 and "ash" not in made["features"]
+    assert (made["features"], made["spec"]["ignore"]) == (["hue"], ["ash"])
 
 
 def test_lost_replies_make_no_second_version(server, open_page):
@@ -186,7 +202,7 @@ def test_lost_replies_make_no_second_version(server, open_page):
     with open_page(server.url, refusals=["ERR_FAILED"]) as page:
         page.goto(f"/ui/datasets/{store(server, WIDE)}")
         page.fill("#name", name)
-        page.route("**/fit", lambda route: (route.fulfill(json=route.fetch().json() | {"status": "queued"})))
+        page.route("**/fit", lambda route: route.fulfill(json=route.fetch().json() | {"status": "queued"}))
         page.route("**/fit", lose_the_reply, times=1)
         page.route("**/v1/jobs/*", lambda route: route.abort())
         press(page, "Fit")

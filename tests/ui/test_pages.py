@@ -67,14 +67,16 @@ def test_close_edges_and_many_levels_are_written_truly(server):
     dataset = fit(server, name, rows=rows, steps=steps)["dataset"]
     text = words(page(server, f"/featurizers/{name}@1"))
     assert "edges 2000.5, 2001.5, 2002.5" in text and "2,002" not in text
-    assert re.search(r"300 levels: c\d+, c\d+, c\d+ and 297 more", words(page(server, f"/datasets/{dataset}")))
+    assert re.search(
+        r"300 levels: c\d+, c\d+, c\d+ and 297 more", words(page(server, f"/datasets/{dataset}"))
+    )
 
 
 def test_every_feature_of_a_class_can_be_reached(server):
     name, label = unique(), "a/b & <c>"
     own = " ".join(f"w{number:03}" for number in range(120))
-    rows = [{"t": own, "y": label}, {"t": own, "y": f"{label} too"}, {"t": "other " + own[:400], "y": "z"}]
-    rows[0]["t"] += f" {own}" * 9 + " " + " ".join(f"x{number}" for number in range(500))
+    rows = [{"t": f"{own} {own} other", "y": label}, {"t": f"{own} " + "other " * 999, "y": f"{label} too"}]
+    rows.append({"t": " ".join(f"x{number}" for number in range(900)), "y": "z"})
     steps = [{"kind": "bag_of_words", "columns": ["t"]}, {"kind": "fmax"}]
     fit(server, name, rows=rows, steps=steps, target="y")
     learned = server.http.get(f"/v1/featurizers/{name}@1/parameters").json()["steps"][1]["classes"][label]
@@ -100,7 +102,9 @@ def test_a_preview_fits_rows_from_all_over_a_sorted_file(server):
     [([0.9, 0.8, 0.7, 0.8], True), ([0.8, 0.9, 0.6, 0.8], True), ([0.8, 0.71, 0.6, 0.69], False)],
 )
 def test_a_lead_within_the_noise_of_the_folds_is_a_tie(folds, tied):
-    best, other = ({"macro_f1": sum(each) / 4, "fold_macro_f1": each} for each in ([0.9, 0.8, 0.7, 0.8], folds))
+    best, other = (
+        {"macro_f1": sum(each) / 4, "fold_macro_f1": each} for each in ([0.9, 0.8, 0.7, 0.8], folds)
+    )
     assert is_tied(best, other) is tied
 
 

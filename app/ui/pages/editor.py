@@ -7,12 +7,14 @@ from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import orjson
+from anyio import BrokenWorkerProcess, Lock, move_on_after, to_process
 from fastapi import Request
 from starlette.responses import Response
 
 from featurizers.core.limits import Limits
-from featurizers.errors import FeaturizerError, InvalidSpec
+from featurizers.errors import FeaturizerError, FitError, InvalidSpec
 from featurizers.fitting.preview import suggest_spec
+from featurizers.fitting.sample_fit import Preview, preview_features
 from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.spec import FitSpec, parse_spec
 
@@ -21,13 +23,15 @@ from ...base.documents import parse_object
 from ...base.problems import as_problem
 from ...http.bodies import read_body
 from ...http.replies import json_document
-from ...jobs.preview import preview_features
 from ...state.service import Call
 from ..recent import recent
 from ..rendering import ThisViewer, Viewer, page_router
 from ..views.dataset import reading_view
 
 router = page_router(WRITE)
+
+_PREVIEW_SECONDS = 30
+_ONE_PREVIEW = Lock()
 
 
 @router.post("/spec")
@@ -69,11 +73,22 @@ async def preview(
         service = call.service
         spec, table = await _spec_and_table(call, request, id)
         others = {each: await service.open_dataset(each) for each in spec.further_datasets()}
-        found = await preview_features(table, spec, others, service.limits, search)
+        found = await _preview_apart(table, spec, others, service.limits, search)
         html = viewer.html("preview.html", preview=found, rows=table.rows, search=search)
         return {"html": html, "width": found.width}
 
     return await _answer(fitted())
+
+
+async def _preview_apart(*arguments: Any) -> Preview:
+    """In a process of its own, so that a slow step can be ended and never holds up a transform."""
+    async with _ONE_PREVIEW:
+        with move_on_after(_PREVIEW_SECONDS):
+            try:
+                return await to_process.run_sync(preview_features, *arguments, cancellable=True)
+            except BrokenWorkerProcess:
+                raise FitError("The preview's process ended early. It may have run out of memory.") from None
+    raise FitError(f"The preview was stopped after {_PREVIEW_SECONDS} seconds. A fit has more time.")
 
 
 async def _answer(work: Awaitable[dict[str, Any]]) -> Response:
@@ -109,7 +124,7 @@ def _reading(
     suggested: dict[str, Any] = {}
     try:
         key = (dataset_id, preset, spec.model_dump_json())
-        suggested = recent(key, lambda: suggest_spec(table, spec.target, limits))
+        suggested = recent(key, lambda: suggest_spec(table, spec.target, limits, spec.ignore))
         reply["steps"] = suggested["spec"]["steps"]
     except FeaturizerError as error:
         said = any(each["detail"] == error.detail for each in table.warnings)

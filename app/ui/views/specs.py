@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from featurizers.core.limits import Limits
 from featurizers.evaluation.models import MODELS
 from featurizers.evaluation.spec import parse_evaluation
+from featurizers.fitting.preview import brief_step
 from featurizers.fitting.refit import refit_spec
 from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.formats.options import ReadOptions
@@ -25,11 +26,7 @@ DEFAULT_PRESET = "basic"
 def brief_spec(spec: FitSpec) -> dict[str, Any]:
     """What differs from the defaults, with the steps last. It names no dataset."""
     brief = spec.model_dump(mode="json", exclude_defaults=True, exclude={"dataset", "steps"})
-    for step in spec.steps or ():
-        unsaid = {"name"} if step.name == step.kind else set()
-        options = step.model_dump(mode="json", exclude_defaults=True, exclude=unsaid)
-        brief.setdefault("steps", []).append({"kind": step.kind, **options})
-    return brief
+    return brief if spec.steps is None else brief | {"steps": [brief_step(step) for step in spec.steps]}
 
 
 def spec_to_refit(base: Version, table: StoredTable, limits: Limits) -> dict[str, Any]:

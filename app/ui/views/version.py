@@ -19,6 +19,7 @@ from .classes import selection_view
 
 _COLUMNS_A_PAGE = 15
 _FEATURES_A_PAGE = 100
+_MADE_COLUMNS = 20
 _CUT_POINT_KEYS = ("edges", "lower", "upper", "threshold")
 _CHARTED = {"counts", "class_counts", "means", "documents", "idf", "has_missing", "rare_levels"}
 _NOT_LEARNED = {
@@ -72,11 +73,16 @@ def _written(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _steps(version: Version, learned: Sequence[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    inputs = {column.name for column in version.inputs}
     for fitted, operations, found in zip(version.steps, version.assembly.operations, learned, strict=True):
         options = fitted.step.model_dump(
             mode="json", exclude={"kind", "name", "columns"}, exclude_defaults=True
         )
+        # What was learned about an input stands on its card. These columns, made by earlier steps, have none.
+        made = [(name, each) for name, each in found["columns"].items() if name not in inputs and each]
         yield {
+            "made": [(name, _about_column(each)) for name, each in made[:_MADE_COLUMNS]],
+            "made_count": len(made),
             "fitted": fitted,
             "options": _written(options),
             "learned": _written({key: value for key, value in found.items() if key not in _NOT_LEARNED}),
@@ -106,11 +112,7 @@ def _card(
         has_bins = {"edges", "counts"} <= found.keys() and len(found["edges"]) <= charts.MOST_CUT_POINTS
         if has_bins and ("class_counts" in found or not as_read):
             strips.append((step["name"], as_read, charts.bins_chart(found, step.get("labels", []))))
-        shown = {key: value for key, value in found.items() if key not in _CHARTED and _says_something(value)}
-        if "documents" in found:  # in the order of the alphabet, the first terms would all be numbers
-            commonest = np.argsort(np.negative(found["documents"]), kind="stable").tolist()
-            shown["terms"] = [found["terms"][at] for at in commonest]
-        lines.append((step["name"], _written(shown)))
+        lines.append((step["name"], _about_column(found)))
     chart = charts.training_chart(profile, column.type, cut_points)
     return {
         "column": column,
@@ -120,6 +122,14 @@ def _card(
         "lines": lines,
         "strips": strips,
     }
+
+
+def _about_column(found: Mapping[str, Any]) -> dict[str, str]:
+    shown = {key: value for key, value in found.items() if key not in _CHARTED and _says_something(value)}
+    if "documents" in found:  # in the order of the alphabet, the first terms would all be numbers
+        commonest = np.argsort(np.negative(found["documents"]), kind="stable").tolist()
+        shown["terms"] = [found["terms"][at] for at in commonest]
+    return _written(shown)
 
 
 def _says_something(value: Any) -> bool:

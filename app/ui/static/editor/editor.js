@@ -9,7 +9,7 @@ import { proposeCandidate } from "./evaluate.js";
 import { schemaForm, showTargets } from "./fields.js";
 import { oneAtATime, specText } from "./spec_text.js";
 import { stepList } from "./steps.js";
-import { same, withKey } from "./values.js";
+import { isObject, same, withKey } from "./values.js";
 import { toYaml } from "./yaml.js";
 
 const PAUSE_MILLISECONDS = 300;
@@ -84,7 +84,10 @@ export function editor(root, start) {
       return withSteps(spec, steps);
     }, undoable);
 
-  const columnNames = () => reading.columns.filter((each) => each !== text.spec?.target);
+  const madeByFormulas = () =>
+    stepsOf(text.spec).flatMap((step) => (isObject(step?.features) ? Object.keys(step.features) : []));
+  const columnNames = () =>
+    [...new Set([...reading.columns, ...madeByFormulas()])].filter((each) => each !== text.spec.target);
   const steps = stepList(root, start.kinds, editSteps, columnNames);
   const columns = columnTable(part("columns"), editColumns, () => settle());
   const forms = ["reading", "settings"].map((each) => {

@@ -47,7 +47,12 @@ export function evaluate(form, { dataset, columns, modelForms, readingForm, sett
       keep();
     });
     fields.show(draft.models[kind] ?? {});
-    const made = element("details", "", element("summary", "", `Options of ${kind}`), element("div", "card", fields.element));
+    const made = element(
+      "details",
+      "",
+      element("summary", "", `Options of ${kind}`),
+      element("div", "card", fields.element),
+    );
     const showIfTicked = () => (made.hidden = !ticked("model").includes(kind));
     form.addEventListener("change", showIfTicked);
     showIfTicked();

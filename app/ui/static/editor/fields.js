@@ -82,7 +82,7 @@ export function schemaForm({ properties, required, $defs }, set, columns) {
   const fields = new Map();
   for (const [key, written] of Object.entries(properties)) {
     const schema = { ...$defs[written.$ref?.split("/").pop()], ...written };
-    if ("const" in schema) continue;
+    if ("const" in schema || schema.type === "null") continue;
     const setOwn = (value) => set(key, value);
     const field = controlFor(schema, setOwn);
     const id = (field.control.id = `field-${(made += 1)}`);

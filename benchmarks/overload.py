@@ -49,7 +49,9 @@ def _call(
 ) -> Outcome:
     with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=leave_after)) as connection:
         try:
-            connection.request("GET" if body is None else "POST", path, body, {**server.headers, **(headers or {})})
+            connection.request(
+                "GET" if body is None else "POST", path, body, {**server.headers, **(headers or {})}
+            )
             reply = connection.getresponse()
             if unread_until and reply.status == 200:
                 time.sleep(max(min(STALL_SECONDS + 5, unread_until - time.monotonic()), 0))
@@ -101,13 +103,29 @@ def _clients(server: Server) -> Callable[[float], dict[str, tuple[int, float, Ca
         "2 rows of CSV on 5,000 features": (1, 0.5, partial(call, wide, _cities(2))),
         "/metrics": (1, 1, partial(call, "/metrics")),
         "/signature": (1, 1, partial(call, wide.replace("/transform", "/signature"))),
-        "9,900 rows on 5,000 features, reply unread": (12, 1, partial(call, wide, _cities(9900), unread_until=end)),
+        "9,900 rows on 5,000 features, reply unread": (
+            12,
+            1,
+            partial(call, wide, _cities(9900), unread_until=end),
+        ),
         "The same as Arrow": (4, 1, partial(call, wide, _cities(9900), {"Accept": ARROW}, unread_until=end)),
-        "The same as CSV, left after a second": (4, 1, partial(call, wide, _cities(9900), {"Accept": "text/csv"}, leave_after=1)),
+        "The same as CSV, left after a second": (
+            4,
+            1,
+            partial(call, wide, _cities(9900), {"Accept": "text/csv"}, leave_after=1),
+        ),
         "200 MB of CSV, to Arrow": (20, 5, partial(call, TRANSFORM, large, {"Accept": ARROW})),
-        "250 MB in 243 KB of gzip, to /v2": (4, 2, partial(call, "/v2/models/wide@1/infer", packed, {"Content-Encoding": "gzip"})),
+        "250 MB in 243 KB of gzip, to /v2": (
+            4,
+            2,
+            partial(call, "/v2/models/wide@1/infer", packed, {"Content-Encoding": "gzip"}),
+        ),
         "Dense Parquet of 100,000 features": (2, 1, partial(call, widest, _cities(2000), PARQUET)),
-        "An odd carried column, to Parquet": (1, 1, partial(call, f"{wide}?carry=id&format=sparse", odd, PARQUET)),
+        "An odd carried column, to Parquet": (
+            1,
+            1,
+            partial(call, f"{wide}?carry=id&format=sparse", odd, PARQUET),
+        ),
     }
 
 
@@ -126,7 +144,11 @@ def run() -> tuple[str, bool]:
 
         kinds, peak = clients(end), 0
         with ThreadPoolExecutor(100) as pool:
-            running = [pool.submit(repeat, name, pause, call) for name, (count, pause, call) in kinds.items() for _ in range(count)]
+            running = [
+                pool.submit(repeat, name, pause, call)
+                for name, (count, pause, call) in kinds.items()
+                for _ in range(count)
+            ]
             while not all(each.done() for each in running):
                 peak = max(peak, process.memory_info().rss)
                 time.sleep(0.02)

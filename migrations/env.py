@@ -3,5 +3,7 @@
 from alembic import context
 
 given = context.config.attributes
-context.configure(connection=given["connection"], version_table=given["version_table"], transactional_ddl=True)
+context.configure(
+    connection=given["connection"], version_table=given["version_table"], transactional_ddl=True
+)
 context.run_migrations()

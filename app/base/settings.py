@@ -69,7 +69,9 @@ class Settings(BaseSettings, Limits):
 
     concurrent_jobs: int = Field(default=1, ge=1, description="Jobs that one worker runs at a time.")
     short_fit_seconds: float = Field(
-        default=10, ge=0, description="How long a small fit may keep a busy worker's spare place. 0: no such place."
+        default=10,
+        ge=0,
+        description="How long a small fit may keep a busy worker's spare place. 0: no such place.",
     )
     job_lease_seconds: float = Field(
         default=30, gt=0, description="A job whose worker is silent for this long goes to another."

@@ -42,7 +42,9 @@ class Database:
         self.url = _url_of(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         timeout = settings.database_timeout_seconds
-        self.engine = sqlite.open_engine(self.url) if self.is_sqlite else postgres.open_engine(self.url, timeout)
+        self.engine = (
+            sqlite.open_engine(self.url) if self.is_sqlite else postgres.open_engine(self.url, timeout)
+        )
         # Calls wait for a connection on the event loop, where they hold no thread that other work needs.
         self._readers, self._writers = CapacityLimiter(8), CapacityLimiter(4)
         self._paused_until = 0.0
@@ -118,7 +120,11 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except exc.SQLAlchemyError as error:
-            if isinstance(error, exc.DBAPIError) and is_database_away(error) and monotonic() - began > _SLOW_SECONDS:
+            if (
+                isinstance(error, exc.DBAPIError)
+                and is_database_away(error)
+                and monotonic() - began > _SLOW_SECONDS
+            ):
                 self._paused_until = monotonic() + _PAUSE_SECONDS
             self._log(reason_of(error))
             raise

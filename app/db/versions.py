@@ -223,7 +223,9 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
 
 def artifact_of(connection: Connection, entry: Entry) -> bytes:
     stored = cast(versions.c.artifact, LargeBinary)  # SQLite lets a damaged cell hold any type
-    allow_for_bytes(connection, connection.scalar(select(func.length(stored)).where(versions.c.id == entry.id)) or 0)
+    allow_for_bytes(
+        connection, connection.scalar(select(func.length(stored)).where(versions.c.id == entry.id)) or 0
+    )
     artifact = connection.scalar(select(stored).where(versions.c.id == entry.id))
     if artifact is None:
         raise Problem("version_deleted", f"{entry.ref} was deleted.")

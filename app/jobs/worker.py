@@ -44,7 +44,9 @@ class Worker:
         self.stop_by = inf  # on the monotonic clock
         slots = [_Slot(self) for _ in range(settings.concurrent_jobs)]
         spare = [_SpareSlot(self, slots)] if settings.short_fit_seconds else []
-        self._threads = [threading.Thread(target=slot.work, name="jobs", daemon=True) for slot in slots + spare]
+        self._threads = [
+            threading.Thread(target=slot.work, name="jobs", daemon=True) for slot in slots + spare
+        ]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -101,7 +103,9 @@ class _Slot:
                 if attempt := self._claim():
                     self.busy_since = monotonic()
                     self._run(attempt, self._living_child())
-            except exc.SQLAlchemyError:  # `Database` logs it; a job that we held is taken up when its lease ends
+            except (
+                exc.SQLAlchemyError
+            ):  # `Database` logs it; a job that we held is taken up when its lease ends
                 sleep(_RETRY_SECONDS)
             except Exception as error:
                 log.error("the worker failed and carries on", exc_info=error)

@@ -113,7 +113,9 @@ class Output:
             if self._is_json:  # its writer keeps these until the end
                 carried_bytes += sum(column.nbytes for column in carried.values())
             self._check_size(rows, values)
-            self._call.memory.need(writer=self._writer_bytes(rows) + _JSON_VALUE_BYTES * values + 6 * carried_bytes)
+            self._call.memory.need(
+                writer=self._writer_bytes(rows) + _JSON_VALUE_BYTES * values + 6 * carried_bytes
+            )
             yield features, carried
         if self._call.rows is not None:  # a training set is not counted as a transform
             self._call.transformed(rows, report.notices)

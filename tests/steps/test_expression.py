@@ -135,7 +135,11 @@ def test_the_page_lists_every_function():
 
 UNARY = {
     **{name: getattr(np, name) for name in ("log", "log1p", "exp", "sqrt", "floor", "ceil", "sin", "cos")},
-    **{"abs": np.abs, "round": np.round, "atan": np.arctan, "asin": np.arcsin, "-": np.negative},
+    "abs": np.abs,
+    "round": np.round,
+    "atan": np.arctan,
+    "asin": np.arcsin,
+    "-": np.negative,
 }
 BINARY = {
     "({} + {})": pd.Series.add,

@@ -7,7 +7,7 @@ import orjson
 import typer
 import yaml
 
-from featurizers.errors import InvalidSpec, nearest_hint
+from featurizers.errors import FeaturizerError, InvalidSpec, nearest_hint
 from featurizers.steps import describe_kinds
 
 from . import sources
@@ -45,8 +45,10 @@ def list_featurizers(
 def show(
     version: sources.VersionSource,
     part: Annotated[
-        Literal["spec", "parameters", "schema"] | None,
-        typer.Argument(help="Just the spec (as YAML), what the steps learned, or the input's JSON Schema."),
+        Literal["spec", "parameters", "schema", "sources"] | None,
+        typer.Argument(
+            help="Just the spec (as YAML), what the steps learned, the input's JSON Schema, or each feature's inputs."
+        ),
     ] = None,
     as_json: sources.AsJson = False,
     url: sources.Url = None,
@@ -66,6 +68,8 @@ def show(
             key: value for key, value in document["spec"].items() if key != "dataset" and value is not None
         }
         return print_json(spec) if as_json else typer.echo(yaml.safe_dump(spec, sort_keys=False), nl=False)
+    if part == "sources":
+        return _print_sources(document.get("feature_sources"), as_json)
     if part is not None or as_json:
         return print_json(document["input_schema"] if part == "schema" else document)
     return _print_summary(version, document)
@@ -140,6 +144,7 @@ def _print_summary(label: str, document: dict[str, Any]) -> None:
             [f"{each['name']} ({each['type']})" for each in document["inputs"]]
         ),
         f"Features ({len(features):,}{', sparse' * document['sparse']})": _some(features),
+        "Inputs that no feature depends on": _some(document.get("unused_inputs", [])),
         "Unused columns": _some(document["unused_columns"]),
     }
     for title, value in facts.items():
@@ -151,6 +156,16 @@ def _print_summary(label: str, document: dict[str, Any]) -> None:
         ([each["name"], each["kind"], _some(each["columns"])] for each in spec["steps"]),
     )
     print_warnings(document["warnings"])
+
+
+def _print_sources(found: dict[str, list[str]] | None, as_json: bool) -> None:
+    if found is None:
+        raise FeaturizerError(
+            "The version's document does not list its sources: they are too many, or the key lacks the read scope. "
+            "In Python, read `feature_sources` of the exported file."
+        )
+    rows = ([name, _some(inputs)] for name, inputs in found.items())
+    print_json(found) if as_json else print_table(["feature", "inputs"], rows)
 
 
 def _tags(document: dict[str, Any]) -> str:

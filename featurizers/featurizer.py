@@ -34,6 +34,20 @@ class Featurizer:
         return list(self._runtime.feature_names)
 
     @property
+    def feature_sources(self) -> dict[str, list[str]]:
+        """Each feature's name, with the inputs that it depends on.
+
+        >>> fit({"kg": [60, 90], "m": [1.6, 1.9]}, [{"kind": "pca", "components": 1}]).feature_sources
+        {'pca:0': ['kg', 'm']}
+        """
+        return self._runtime.lineage.feature_sources()
+
+    @property
+    def unused_inputs(self) -> list[str]:
+        """Inputs that `transform` asks for, though no feature depends on them after selection."""
+        return list(self._runtime.lineage.unused_inputs)
+
+    @property
     def sparse(self) -> bool:
         """Whether `transform` gives a SciPy CSR array."""
         return self._runtime.plan.sparse

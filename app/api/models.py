@@ -119,6 +119,10 @@ class Version(_VersionHead):
     input_schema: dict[str, Any] = Field(description="The JSON Schema of one input row.")
     matrix_width: int | None = Field(description="The number of columns, if the fit's had no names.")
     features: list[str]
+    feature_sources: dict[str, list[str]] | None = Field(
+        description="The inputs that each feature depends on. Null if that is over a million names in all."
+    )
+    unused_inputs: list[str] = Field(description="Inputs that no feature depends on after selection.")
     unused_columns: list[str]
     warnings: list[Notice]
 

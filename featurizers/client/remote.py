@@ -42,6 +42,8 @@ class _Remote:
         self.input_schema: Json = document["input_schema"]
         # A key with only the transform scope is not told these.
         self.spec: Json = document.get("spec", {})
+        self.feature_sources: dict[str, list[str]] | None = document.get("feature_sources")
+        self.unused_inputs: list[str] = document.get("unused_inputs", [])
         self.unused_columns: list[str] = document.get("unused_columns", [])
         self.warnings: list[Notice] = document.get("warnings", [])
 

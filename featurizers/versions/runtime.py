@@ -13,6 +13,7 @@ from ..core.table import Frame
 from ..formats.rows.reader import OpenRows, ReadRows, RowReader
 from ..plan.plan import Plan
 from .artifact import load_version
+from .lineage import Lineage
 from .reading import reader_of
 from .record import record_transformer
 from .schema import input_schema
@@ -20,6 +21,7 @@ from .schema import input_schema
 Batches = Iterator[tuple[Block, dict[str, Any]]]  # features, and the carried columns as Arrow arrays
 
 _STREAMED_CELLS = 1 << 22  # of one dense batch on its way out
+_MOST_SOURCES = 1_000_000  # names in a document's `feature_sources`
 
 
 class Runtime:
@@ -33,6 +35,10 @@ class Runtime:
     @cached_property
     def feature_names(self) -> list[str]:
         return [feature.name for feature in self.version.assembly.outputs]
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.version)
 
     @cached_property
     def reader(self) -> RowReader:
@@ -56,6 +62,8 @@ class Runtime:
             "input_schema": self.input_schema(),
             "matrix_width": version.read_as.get("width"),
             "features": self.feature_names,
+            "feature_sources": self.lineage.feature_sources() if self.lineage.size <= _MOST_SOURCES else None,
+            "unused_inputs": self.lineage.unused_inputs,
             "unused_columns": version.unused_columns,
             "sparse": self.plan.sparse,
             "warnings": version.warnings,

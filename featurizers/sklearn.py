@@ -19,12 +19,13 @@ from .errors import FitError, InvalidData, InvalidSpec, nearest_hint
 from .featurizer import fit_table
 from .formats.cells.values import clean
 from .formats.datasets.in_memory import read_table
-from .spec import parse_spec, with_names
+from .spec import Preset, parse_spec, with_names
 from .step import Step
 from .steps import kind_names, step_class
 
 __all__ = ["FeaturizerTransformer"]
 
+_SUPERVISED = ("linear", "trees")
 _UNNAMED = re.compile(r"^x(\d+)(?=$|[=:_])")
 
 
@@ -37,7 +38,9 @@ class FeaturizerTransformer(TransformerMixin, BaseEstimator):  # type: ignore[mi
     Parameters
     ----------
     steps : list of dict, default=None
-        As in a fit spec. With None they are chosen from the data.
+        As in a fit spec. With None, `preset` chooses them from the data.
+    preset : {"linear", "trees", "basic"}, default=None
+        None is basic. The other two learn from y if it is given.
     ignore, types, missing, date_order, task, target_bins, sample_rows : default=None
         The keys of a fit spec.
     datasets : dict, default=None
@@ -64,10 +67,13 @@ class FeaturizerTransformer(TransformerMixin, BaseEstimator):  # type: ignore[mi
     array([0., 0., 1., 1.])
     """
 
+    preset: Preset | None = None  # for pickles from before this parameter
+
     def __init__(
         self,
         steps: Sequence[Mapping[str, Any]] | None = None,
         *,
+        preset: Preset | None = None,
         ignore: Sequence[str] | None = None,
         types: Mapping[str, str] | None = None,
         missing: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
@@ -82,6 +88,7 @@ class FeaturizerTransformer(TransformerMixin, BaseEstimator):  # type: ignore[mi
         random_state: Any = 0,
     ) -> None:
         self.steps = steps
+        self.preset = preset
         self.ignore = ignore
         self.types = types
         self.missing = missing
@@ -96,7 +103,7 @@ class FeaturizerTransformer(TransformerMixin, BaseEstimator):  # type: ignore[mi
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        written = self._given("steps", "ignore", "types", "missing", "date_order", "sample_rows")
+        written = self._given("steps", "preset", "ignore", "types", "missing", "date_order", "sample_rows")
         seeded = isinstance(self.random_state, Integral)
         written["seed"] = (
             self.random_state if seeded else check_random_state(self.random_state).randint(2**31)
@@ -106,7 +113,7 @@ class FeaturizerTransformer(TransformerMixin, BaseEstimator):  # type: ignore[mi
             X = _as_array(X, least_rows=1)
         table = read_table(X, spec, LIBRARY_LIMITS)
         names = [column.name for column in table.inputs]
-        if any(step.needs for step in spec.steps or []):
+        if any(step.needs for step in spec.steps or []) or (y is not None and spec.preset in _SUPERVISED):
             table = _Labelled(table, self._labels(y, table))
             spec = parse_spec(
                 {**written, **self._given("task", "target_bins"), "target": table.inputs[-1].name}

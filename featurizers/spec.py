@@ -3,13 +3,29 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from .core.limits import DEFAULT_LIMITS, Limits
 from .errors import Fault, InvalidSpec, nearest_hint
 from .formats.options import ColumnName, ReadOptions
 from .step import Step
 from .steps import kind_names, step_class
+
+Preset = Literal["linear", "trees", "basic"]
+DEFAULT_PRESET: Preset = "basic"
+PRESETS: dict[Preset, str] = {
+    "linear": "For linear models and neural networks: curves for numbers, cycles for dates, and no gaps.",
+    "trees": "For boosting and forests: few, dense features, with numbers left as they are.",
+    "basic": "Fills gaps, standardizes numbers, one-hot encodes categories, and weighs words.",
+}
 
 
 def parse_step(written: Any) -> Step:
@@ -31,7 +47,11 @@ class FitSpec(ReadOptions):
     target: ColumnName | None = Field(default=None, description="The label column. It is never a feature.")
     ignore: list[ColumnName] = Field(default=[], description="Columns that no step may take.")
     steps: list[Annotated[SerializeAsAny[Step], BeforeValidator(parse_step)]] | None = Field(
-        default=None, min_length=1, description="Run in order. Left out, they are chosen from the data."
+        default=None, min_length=1, description="Run in order. Left out, `preset` chooses them."
+    )
+    # A version keeps the steps that were chosen, so it does not depend on a release's rules.
+    preset: Preset | None = Field(
+        default=None, exclude=True, description="Chooses the steps from the data. Left out: basic."
     )
     task: Literal["classification", "regression"] | None = Field(
         default=None, description="Left out: regression for a numeric target with over 20 values."
@@ -53,6 +73,13 @@ class FitSpec(ReadOptions):
         description="Statistics that cannot be merged sample this many rows.",
     )
     description: str = Field(default="", max_length=10_000)
+
+    @field_validator("preset")
+    @classmethod
+    def _not_beside_steps(cls, preset: Preset | None, info: ValidationInfo) -> Preset | None:
+        if preset is not None and info.data.get("steps") is not None:
+            raise ValueError("A preset chooses the steps, so give either `preset` or `steps`.")
+        return preset
 
     @model_validator(mode="after")
     def _options_have_their_target(self) -> "FitSpec":

@@ -108,6 +108,7 @@ class Evaluation(EvaluationSummary):
     folds: int | None
     seed: int
     group_by: str | None
+    time_by: str | None = None
     majority_accuracy: float | None = Field(description="Of always answering the commonest class.")
     baseline_rmse: float | None = Field(default=None, description="Of always answering the mean.")
     results: list[EvaluationResult]

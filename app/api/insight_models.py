@@ -84,4 +84,5 @@ class Drift(Head):
 
 class Suggestion(BaseModel):
     spec: dict[str, Any]
+    reasons: dict[str, str] = Field(description="For each column, what is done with it and why.")
     warnings: list[Notice]

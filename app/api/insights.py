@@ -11,6 +11,7 @@ from featurizers.compare.drift import find_drift
 from featurizers.fitting.preview import suggest_spec
 from featurizers.formats.options import ReadOptions
 from featurizers.formats.rows.reader import DatasetReference, OpenRows, RowOptions
+from featurizers.spec import DEFAULT_PRESET, Preset
 from featurizers.versions.runtime import Runtime
 
 from ..http.bodies import read_file
@@ -74,11 +75,22 @@ async def drift(
 
 @router.get("/datasets/{id}/spec", response_model=Suggestion, tags=["Datasets"])
 async def suggest(
-    id: str, call: ThisCall, target: Annotated[str | None, Query(description="The label column.")] = None
+    id: str,
+    call: ThisCall,
+    ignore: Annotated[
+        list[str], Query(default_factory=list, description="Columns to leave out, comma-separated.")
+    ],
+    target: Annotated[str | None, Query(description="The label column.")] = None,
+    preset: Annotated[Preset, Query(description="Whose steps to give.")] = DEFAULT_PRESET,
 ) -> Response:
     """The steps that a fit without `steps` would choose, judged by the first 100,000 rows, ready to edit."""
     table = await call.service.open_dataset(id)
-    found: dict[str, Any] = await call.service.compute(suggest_spec, table, target, call.service.limits)
+    known = {column.name for column in table.inputs}
+    names = [name for each in ignore for name in ([each] if each in known else each.split(","))]
+    ignored = [name.strip() for name in names if name.strip()]
+    found: dict[str, Any] = await call.service.compute(
+        suggest_spec, table, target, call.service.limits, ignored, preset
+    )
     return json_document(found | {"spec": {"dataset": id, **found["spec"]}})
 
 

@@ -139,7 +139,11 @@ FIT = {
                     },
                 },
             },
-            **_form(target="The label column.", spec="The spec, as JSON or YAML."),
+            **_form(
+                target="The label column.",
+                preset="linear, trees or basic.",
+                spec="The spec, as JSON or YAML.",
+            ),
         }
     ),
     "parameters": [PREFER, IDEMPOTENCY_KEY],

@@ -30,13 +30,20 @@ def evaluate(
             "--spec",
             "-s",
             help="A candidate's fit spec, or a whole evaluation with `candidates`. May be repeated. "
-            "Left out: the automatic pipeline.",
+            "Left out: the basic preset.",
         ),
+    ] = None,
+    preset: Annotated[
+        list[str] | None, typer.Option(help="Presets to compare, such as linear,trees.")
     ] = None,
     model: Annotated[list[str] | None, typer.Option("--model", "-m", help="Such as logistic,tree.")] = None,
     folds: Annotated[int | None, typer.Option(help="Left out: 10.")] = None,
     group_by: Annotated[
         str | None, typer.Option(help="Rows that share this column's value share a fold.")
+    ] = None,
+    time_by: Annotated[
+        str | None,
+        typer.Option(help="A date or number: each fold trains on the past and tests what follows."),
     ] = None,
     test: Annotated[str | None, typer.Option(help="Score once on this data, in place of folds.")] = None,
     ignore: sources.Ignore = None,
@@ -49,7 +56,13 @@ def evaluate(
     """Cross-validate pipelines: here, or on the server if --url is given."""
     flags = {"target": target, "models": sources.comma_list(model), "ignore": sources.comma_list(ignore)}
     request = sources.merged_spec(
-        _request(spec or []), reading, **flags, folds=folds, seed=seed, group_by=group_by
+        _request(spec or [], sources.comma_list(preset) or []),
+        reading,
+        **flags,
+        folds=folds,
+        seed=seed,
+        group_by=group_by,
+        time_by=time_by,
     )
     if request.get("target") is None:
         raise InvalidSpec("Name the label column with --target.")
@@ -74,10 +87,10 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _request(paths: list[Path]) -> dict[str, Any]:
+def _request(paths: list[Path], presets: list[str]) -> dict[str, Any]:
     """Each file is a candidate under its own name, unless it holds `candidates` itself."""
     request: dict[str, Any] = {}
-    candidates: dict[str, Any] = {}
+    candidates: dict[str, Any] = {name: {"preset": name} for name in presets}
     for path in paths:
         written = sources.read_spec(path)
         if isinstance(written.get("candidates"), dict):
@@ -86,7 +99,7 @@ def _request(paths: list[Path]) -> dict[str, Any]:
         else:
             request["target"] = request.get("target") or written.get("target")
             candidates[str(path) if path.stem in candidates else path.stem] = written
-    return {**request, "candidates": candidates} if paths else {}
+    return {**request, "candidates": candidates} if paths or presets else {}
 
 
 def _print_results(reply: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from featurizers.errors import InvalidSpec
 from featurizers.featurizer import fit_table
 from featurizers.fitting.refit import open_for_fit
 from featurizers.formats.options import ReadOptions
+from featurizers.spec import Preset
 
 from . import sources
 from .display import friendly, print_json, print_warnings, progress_bar, say
@@ -40,6 +41,9 @@ def fit(
         Path | None,
         typer.Option("--spec", "-s", help="YAML or JSON. Left out, steps are chosen from the data."),
     ] = None,
+    preset: Annotated[
+        Preset | None, typer.Option(help="Choose the steps for this kind of model. Left out: basic.")
+    ] = None,
     refit: Annotated[
         str | None, typer.Option("--from", help="A ref, or without --name a file, whose spec to fit again.")
     ] = None,
@@ -53,7 +57,9 @@ def fit(
 ) -> None:
     """Fit a pipeline: on the server with --name, or here with --output."""
     flags = {"target": target, "ignore": sources.comma_list(ignore), "seed": seed, "from": refit}
-    written = sources.merged_spec(sources.read_spec(spec), reading, **flags, description=description)
+    written = sources.merged_spec(
+        sources.read_spec(spec), reading, **flags, preset=preset, description=description
+    )
     from_server = "from" in written and not sources.is_file(str(written["from"]))
     if name is None and (output is None or from_server or sources.was_typed(context, "url")):
         raise InvalidSpec(

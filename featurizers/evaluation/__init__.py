@@ -20,6 +20,7 @@ def evaluate(
     folds: int = 10,
     seed: int = 0,
     group_by: str | None = None,
+    time_by: str | None = None,
     test: Any = None,
     datasets: Mapping[str, Any] | None = None,
     jobs: int | None = None,
@@ -29,6 +30,7 @@ def evaluate(
     """Cross-validate candidate pipelines, each fitted whole inside every fold, or score them once on `test`.
 
     `candidates` maps names to fit specs or lists of steps. `options` are `task`, `ignore` and the reader's.
+    With `time_by`, a date or number, each fold trains on the past and is scored on the rows that follow.
     `jobs` is the number of processes: -1 for one a core, and left out, several only if the folds are slow.
     It changes no result. A candidate that fails has an `error` in place of its measures.
     `progress` is called with the share that is done and what is being done.
@@ -44,7 +46,9 @@ def evaluate(
 
     if jobs is not None and (type(jobs) is not int or (jobs < 1 and jobs != -1)):
         raise InvalidSpec("`jobs` is a number of processes from 1, or -1 for one a core.")
-    written = dict(options, target=target, models=models, folds=folds, seed=seed, group_by=group_by)
+    written = dict(
+        options, target=target, models=models, folds=folds, seed=seed, group_by=group_by, time_by=time_by
+    )
     if candidates is not None:
         written["candidates"] = candidates
     spec = parse_evaluation(written, LIBRARY_LIMITS, has_test=test is not None)

@@ -137,6 +137,22 @@ class Forest(_Trees):
     regressor = "ensemble.RandomForestRegressor"
 
 
+class Boosting(Model):
+    kind: Literal["boosting"] = "boosting"
+    learning_rate: float = Field(default=0.1, gt=0, le=1)
+    max_iter: int = Field(default=100, ge=1, le=2000)
+    max_leaf_nodes: int = Field(default=31, ge=2, le=1024)
+    max_depth: Count | None = None
+    min_samples_leaf: Count = 20
+    l2_regularization: float = Field(default=0.0, ge=0, le=1e9)
+    class_weight: ClassWeight = None
+
+    classifier = "ensemble.HistGradientBoostingClassifier"
+    regressor = "ensemble.HistGradientBoostingRegressor"
+    takes_missing = True
+    takes_sparse = False
+
+
 class Knn(Model):
     kind: Literal["knn"] = "knn"
     n_neighbors: int = Field(default=5, ge=1, le=1000)
@@ -157,6 +173,16 @@ class Ridge(Model):
 
 
 AnyModel: TypeAlias = (
-    MultinomialNB | BernoulliNB | GaussianNB | Dmnb | LinearSvm | Logistic | Tree | Forest | Knn | Ridge
+    MultinomialNB
+    | BernoulliNB
+    | GaussianNB
+    | Dmnb
+    | LinearSvm
+    | Logistic
+    | Tree
+    | Forest
+    | Boosting
+    | Knn
+    | Ridge
 )
 MODELS: dict[str, type[Model]] = {each.model_fields["kind"].default: each for each in get_args(AnyModel)}

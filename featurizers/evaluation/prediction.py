@@ -15,7 +15,7 @@ from ..core.threads import single_threaded
 from ..errors import FitError
 from ..training.target import Target
 from .features import Features
-from .models import MODELS, Model
+from .models import MODELS, Boosting, Model
 
 _LARGEST_FEATURE = 1e30  # beyond it liblinear may never return, and the trees' float32 soon overflows
 
@@ -32,6 +32,9 @@ def predict(
 ) -> Prediction:
     """`labels` are those of the training set. The held-out rows' labels never come here."""
     _check_labels(model, labels, target)
+    feature_count = len(features.names)
+    if isinstance(model, Boosting):
+        features = _splittable(features, model.min_samples_leaf)
     _check_features(model, features)
     if issparse(features.training) and not model.takes_sparse:
         cells = (features.training.shape[0] + features.held_out.shape[0]) * len(features.names)
@@ -54,7 +57,19 @@ def predict(
     if any(issubclass(each.category, ConvergenceWarning) for each in caught):
         detail = f"{model.kind} stopped before it converged. Scale the features, or raise its `max_iter`."
         notices.append(notice("not_converged", detail))
-    return Prediction(predicted, scores, len(features.names), notices)
+    return Prediction(predicted, scores, feature_count, notices)
+
+
+def _splittable(features: Features, leaf: int) -> Features:
+    """Without the sparse features that too few rows have to fill a leaf: most of a vocabulary."""
+    if not issparse(features.training):
+        return features
+    filled = np.bincount(features.training.indices, minlength=len(features.names))
+    kept = np.flatnonzero(filled >= min(leaf, filled.max()))
+    names = [features.names[at] for at in kept]
+    return features._replace(
+        names=names, training=features.training[:, kept], held_out=features.held_out[:, kept]
+    )
 
 
 def _classify(estimator: Any, rows: Any, class_count: int) -> tuple[NDArray[Any], Floats]:
@@ -93,7 +108,7 @@ def _check_labels(model: Model, labels: NDArray[Any], target: Target) -> None:
 
 
 def _check_features(model: Model, features: Features) -> None:
-    if issparse(features.training) or not model.takes_missing:
+    if (issparse(features.training) and model.takes_sparse) or not model.takes_missing:
         for matrix in (features.training, features.held_out):
             if name := _first_feature(matrix, np.isnan, features.names):
                 raise FitError(

@@ -81,16 +81,21 @@ def run_evaluation(
         for name in spec.candidates
         for index, model in enumerate(models)
     ]
+    seen = [(labels.known, truth.known)]
+    if request.time_by is not None:  # a baseline must not know the future either
+        past = [labels.values[np.intersect1d(split.training, labels.rows)] for split in splits]
+        seen = list(zip(past, truths, strict=True))
     reply: dict[str, Any] = plain(
         {
             "id": None,
             "target": target.name,
             "task": target.task,
-            "rows": len(truth.rows),
+            "rows": sum(map(len, truths)),
             "folds": len(splits) if test is None else None,
             "seed": request.seed,
             "group_by": request.group_by,
-            **_baselines(labels.known, truth.known, classifying),
+            "time_by": request.time_by,
+            **_baselines(seen, classifying),
             "results": results,
             "warnings": notices,
         }
@@ -176,12 +181,14 @@ def _open_for_candidates(
     return readings, corpora, failures
 
 
-def _baselines(training: NDArray[Any], truth: NDArray[Any], classifying: bool) -> dict[str, Any]:
-    """What always answering the training table's commonest class, or its mean, would score."""
+def _baselines(pairs: Sequence[tuple[NDArray[Any], NDArray[Any]]], classifying: bool) -> dict[str, Any]:
+    """What always answering the commonest class, or the mean, would score. Each pair is training and truth."""
     if classifying:
-        return {"majority_accuracy": np.mean(truth == np.bincount(training).argmax())}
+        right = [truth == np.bincount(training).argmax() for training, truth in pairs]
+        return {"majority_accuracy": np.concatenate(right).mean()}
     with np.errstate(all="ignore"):
-        return {"majority_accuracy": None, "baseline_rmse": root_mean_square(truth - training.mean())}
+        errors = np.concatenate([truth - training.mean() for training, truth in pairs])
+        return {"majority_accuracy": None, "baseline_rmse": root_mean_square(errors)}
 
 
 def _result(

@@ -24,7 +24,7 @@ class EvaluationRequest(ReadOptions):
         default={"automatic": {}},
         min_length=1,
         max_length=100,
-        description="By name, a fit spec or its list of steps. `{}` is the automatic pipeline.",
+        description='By name, a fit spec or its list of steps. `{"preset": "trees"}` is a preset, and `{}` basic.',
     )
     models: list[str | dict[str, Any]] | None = Field(
         default=None,
@@ -37,6 +37,10 @@ class EvaluationRequest(ReadOptions):
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the folds, the models and the steps.")
     group_by: ColumnName | None = Field(
         default=None, description="Rows that share this column's value share a fold."
+    )
+    time_by: ColumnName | None = Field(
+        default=None,
+        description="A date or number. Each fold trains on the past and is scored on what follows.",
     )
     task: Task | None = Field(
         default=None, description="Left out: regression for a numeric target with over 20 values."
@@ -59,15 +63,18 @@ def parse_evaluation(
 ) -> EvaluationSpec:
     """Check all that can be checked without the data. Each fault comes with a pointer into the request."""
     request = validated(EvaluationRequest, written)
-    if request.group_by == request.target:
-        raise InvalidSpec.at(
-            "/group_by", "The target cannot be `group_by`: no fold would know the classes it tests."
-        )
-    if request.group_by is not None and has_test:
-        advice = "Remove it, and list the column in `ignore`."
-        raise InvalidSpec.at(
-            "/group_by", f"`group_by` shapes folds, and with a test set there are none. {advice}"
-        )
+    for key, advice in [
+        ("group_by", "Remove it, and list the column in `ignore`."),
+        ("time_by", "Remove it."),
+    ]:
+        if getattr(request, key) == request.target:
+            detail = f"The target cannot be `{key}`: no fold would know the labels it tests."
+            raise InvalidSpec.at(f"/{key}", detail)
+        if getattr(request, key) is not None and has_test:
+            detail = f"`{key}` shapes folds, and with a test set there are none. {advice}"
+            raise InvalidSpec.at(f"/{key}", detail)
+    if request.time_by is not None and request.group_by is not None:
+        raise InvalidSpec.at("/time_by", "Folds follow either `time_by` or `group_by`. Remove one of them.")
     candidates = {name: _candidate(name, each, request, limits) for name, each in request.candidates.items()}
     tasks = {request.task, *(each.task for each in candidates.values())} - {None}
     if len(tasks) > 1:

@@ -1,11 +1,12 @@
 """The labels, and which rows each fold trains on and is scored on."""
 
 import warnings
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
 
 from ..core.blocks import Floats, Ints, Strings
 from ..core.labels import numbers_as_strings
@@ -54,7 +55,9 @@ def read_levels(table: Table, name: str) -> list[str | None]:
 def make_splits(
     table: Table, target: Target, labels: Labels, request: EvaluationRequest, notices: list[Notice]
 ) -> list[Split]:
-    """The folds that scikit-learn's shuffled splitters make of the labelled rows with this seed."""
+    """The folds that scikit-learn's splitters make of the labelled rows: by time, or shuffled with this seed."""
+    if request.time_by is not None:
+        return _splits_by_time(_times(table, request.time_by, notices), labels, request)
     stratified, folds = target.task == "classification", request.folds
     groups = np.arange(table.rows) if request.group_by is None else _groups(table, request.group_by, notices)
     unit = "labelled rows" if request.group_by is None else f"groups in {request.group_by!r}"
@@ -84,6 +87,37 @@ def make_splits(
     return [Split(np.flatnonzero(~np.isin(groups, groups[rows])), rows) for rows in held_out]
 
 
+def _splits_by_time(times: Floats, labels: Labels, request: EvaluationRequest) -> list[Split]:
+    """Those of `TimeSeriesSplit`, with each cut moved so that the rows of one time stay on one side."""
+    folds, dated = request.folds, labels.rows[~np.isnan(times[labels.rows])]
+    distinct, earlier = np.unique(np.sort(times[dated]), return_index=True)
+    _check_folds(
+        folds, max(len(distinct) - 1, 0), f"The number of times in {request.time_by!r} after the first"
+    )
+    wanted = [held[0] for _, held in TimeSeriesSplit(folds).split(dated)]
+    nearest = np.array([np.abs(earlier - each).argmin() for each in wanted])
+    # The first training set and every fold get one time at least.
+    fold = np.arange(folds)
+    cuts = np.maximum.accumulate(np.clip(nearest - fold, 1, len(distinct) - folds)) + fold
+    return [
+        Split(np.flatnonzero(times < start), dated[(times[dated] >= start) & (times[dated] < stop)])
+        for start, stop in pairwise([*distinct[cuts], np.inf])
+    ]
+
+
+def _times(table: Table, name: str, notices: list[Notice]) -> Floats:
+    column = _named_by("time_by", table, name)
+    if column.type not in ("datetime", "number"):
+        detail = f"{name!r} is a {column.type} column, and `time_by` takes a date or a number."
+        raise InvalidSpec.at("/time_by", f"{detail} Set `types` if it was misread.")
+    table.check_usable(name)
+    times: Floats = _finite(table.read([name], 0, table.rows)[0])[0]
+    if missing := int(np.isnan(times).sum()):
+        detail = f"{missing:,} rows have no {name!r}. No fold trains on them or scores them."
+        notices.append(notice("missing_time", detail, name, missing))
+    return times
+
+
 def _check_folds(folds: int, most: int, what: str) -> None:
     if most < 2:
         raise InvalidData(f"{what} is {most}, and cross-validation needs 2 or more.", code="too_few_rows")
@@ -92,12 +126,16 @@ def _check_folds(folds: int, most: int, what: str) -> None:
         raise InvalidSpec.at("/folds", detail, "too_few_rows")
 
 
-def _groups(table: Table, name: str, notices: list[Notice]) -> Ints:
+def _named_by(key: str, table: Table, name: str) -> Input:
     names = [column.name for column in table.inputs]
     if name not in names:
         detail = f"The table has no column {name!r}.{nearest_hint(name, names)}"
-        raise InvalidSpec.at("/group_by", detail, "unknown_column")
-    if _column(table, name).type == "vector":
+        raise InvalidSpec.at(f"/{key}", detail, "unknown_column")
+    return _column(table, name)
+
+
+def _groups(table: Table, name: str, notices: list[Notice]) -> Ints:
+    if _named_by("group_by", table, name).type == "vector":
         raise InvalidSpec.at("/group_by", f"{name!r} is a vector. `group_by` takes a category or a number.")
     levels = read_levels(table, name)
     numbers: dict[str | int, int] = {}

@@ -17,6 +17,8 @@ def inherited_spec(base: Version, overrides: Mapping[str, Any]) -> dict[str, Any
     spec = base.spec.model_dump(mode="json", exclude={"types", "missing"})
     if overrides.get("target", base.spec.target) != base.spec.target:
         spec |= dict.fromkeys(("task", "target_bins", "supervised_share"))
+    if overrides.get("preset") is not None:
+        del spec["steps"]
     return {**spec, **overrides}
 
 

@@ -1,120 +1,97 @@
-"""The pipeline for a fit without steps: impute, standardize, one-hot and TF-IDF, written out."""
+"""Chooses the steps of a fit that has none, by a preset's rules."""
 
-import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from ..core.features import group_positions
-from ..core.table import Input, Table
+from ..core.notices import Notice, notice
+from ..core.table import Table
 from ..errors import FitError
-from ..spec import parse_step
-from ..statistics.counts import PresenceOf, count_values
+from ..spec import DEFAULT_PRESET, Preset, parse_step
 from ..step import Step
+from ..training.target import Target
+from .presets.basic import basic
+from .presets.columns import Column, DataOf, Labels, sample_labels, survey
+from .presets.linear import linear
+from .presets.recipe import Recipe
+from .presets.suspects import is_identifier, is_serial_number, leaking
+from .presets.trees import trees
 
-if TYPE_CHECKING:
-    from ..training.data import Data
-
-MAX_CATEGORIES = 100
-MAX_TERMS = 50_000
 _NEVER_USABLE = ("duplicate_column", "unsupported_type")
-_SAMPLE = 20_000
-_MIN_ROWS_TO_JUDGE = 20  # in fewer rows, any column may happen to have no repeats
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:^(unnamed: ?\d+|index|row|row_?num(ber)?)$|(^|[\W_])(id|uuid|guid)$)|[a-z]I[dD]$"
-)
+_RULES: dict[Preset, Callable[[Sequence[Column], Labels | None], Recipe]] = {
+    "linear": linear,
+    "trees": trees,
+    "basic": basic,
+}
+
+
+class Suggestion(NamedTuple):
+    steps: list[Step]
+    reasons: dict[str, str]  # for each of the table's columns, in its order
+    warnings: list[Notice]
+    foreseen: list[Notice]  # those that fitting the steps will add
 
 
 def suggest_steps(
-    table: Table, positions: Sequence[int], data_of: Callable[[Sequence[int]], "Data"]
-) -> list[Step]:
-    """Steps for the table's columns at these positions. Those left out are reported as warnings."""
-    inputs = table.inputs
-    left_out = {each["column"]: each for each in table.warnings if each["code"] in _NEVER_USABLE}
-    for at in positions:
-        if doubt := left_out.get(inputs[at].name):
-            data_of([at]).warn(doubt["code"], f"{doubt['detail']} It was left out.", doubt["column"])
-    positions = [at for at in positions if inputs[at].name not in left_out]
-    usable: list[Input] = []
-    for group in group_positions(
-        [at if inputs[at].type == "vector" else inputs[at].form for at in positions]
-    ):
-        members = [positions[index] for index in group]
-        usable += _usable(table, [inputs[at] for at in members], data_of(members), len(positions) == 1)
-    chosen = {column.name for column in usable}
-
-    def named(*types: str, form: str | None = None) -> list[str]:
-        matching = (each for each in inputs if each.type in types and form in (None, each.form))
-        return [column.name for column in matching if column.name in chosen]
-
-    for column in usable:
-        table.check_usable(column.name)  # here, the refusal blames no step that the user never wrote
-    dates = named("datetime")
-    varying = named("vector", form="vectors")
-    summaries = [f"{name}_summary" for name in varying]
-    numbers = named("number", "vector", form="dense") + dates + summaries
-    written: list[dict[str, Any]] = [
-        {"kind": "datetime_parts", "columns": dates},
-        *(
-            {"kind": "describe", "columns": [name], "name": summary}
-            for name, summary in zip(varying, summaries, strict=True)
-        ),
-        {"kind": "impute", "columns": numbers + named("boolean")},
-        {"kind": "standardize", "columns": numbers},
-        {"kind": "one_hot", "columns": named("category"), "max_categories": MAX_CATEGORIES},
-        {"kind": "tfidf", "columns": named("text"), "max_features": MAX_TERMS},
-        {"kind": "passthrough", "columns": named("vector", form="sparse")},
+    table: Table, preset: Preset | None, withheld: Mapping[str, str], target: Target | None, data_of: DataOf
+) -> Suggestion:
+    """`withheld` says of some columns why no step may take them."""
+    preset = preset or DEFAULT_PRESET
+    doubts = {each["column"]: each for each in table.warnings if each["code"] in _NEVER_USABLE}
+    offered = {at: each.name for at, each in enumerate(table.inputs) if each.name not in withheld}
+    unreadable = [doubts[name] for name in offered.values() if name in doubts]
+    left_out = [
+        notice(each["code"], f"{each['detail']} It was left out.", each["column"]) for each in unreadable
     ]
-    steps = [parse_step(step) for step in written if step["columns"]]
-    if not steps:
+    surveyed = survey(table, [at for at, name in offered.items() if name not in doubts], data_of)
+    usable, suspects = _screen(table, surveyed, left_out)
+    labels = None if target is None or not usable else sample_labels(table, target, usable, data_of)
+    recipe = _RULES[preset](usable, labels)
+    if not recipe.steps:
         raise FitError(
             "No column can be made a feature: each is the target, ignored, empty or an identifier. "
             "Give `steps` that name the columns to use."
-            + "".join(f" {doubt['detail']}" for doubt in list(left_out.values())[:3]),
+            + "".join(f" {doubt['detail']}" for doubt in list(doubts.values())[:3]),
             code="no_features",
         )
-    return steps
+    if labels is not None:
+        suspects += [_leak_warning(*found, labels.target) for found in leaking(usable, labels)]
+    reasons = {name: f"{name!r} {why}." for name, why in withheld.items()} | recipe.reasons
+    reasons |= {str(each["column"]): each["detail"] for each in left_out}
+    return Suggestion(
+        [parse_step(step) for step in recipe.steps],
+        {each.name: reasons[each.name] for each in table.inputs},
+        left_out + suspects,
+        recipe.foreseen,
+    )
 
 
-def _usable(table: Table, columns: list[Input], data: "Data", alone: bool) -> list[Input]:
-    present = data.compute(PresenceOf())[0]
-    filled = [bool(present.any())] if columns[0].type == "vector" else (present > 0).tolist()
-    sample = data.sample(_SAMPLE).values if columns[0].type != "vector" else [None]
-    usable = []
-    for column, has_values, values in zip(columns, filled, sample, strict=True):
-        if not has_values:
-            table.check_usable(column.name)  # cells that could not be read are not gaps
-            data.warn("empty_column", f"{column.name!r} has no values, and was left out.", column.name)
-        elif _is_identifier(column, values, alone):
-            detail = (
-                f"{column.name!r} looks like an identifier, and was left out. Name it in a step to use it."
-            )
-            data.warn("identifier_column", detail, column.name)
+def _screen(table: Table, columns: list[Column], left_out: list[Notice]) -> tuple[list[Column], list[Notice]]:
+    """The columns to use, in the table's order, and doubts about them. The others are added to `left_out`."""
+    usable, doubts, alone = {}, [], len(columns) == 1
+    for column in columns:
+        name = column.name
+        if not column.present:
+            table.check_usable(name)  # cells that could not be read are not gaps
+            left_out.append(notice("empty_column", f"{name!r} has no values, and was left out.", name))
+        elif is_identifier(column, alone):
+            detail = f"{name!r} looks like an identifier, and was left out. Name it in a step to use it."
+            left_out.append(notice("identifier_column", detail, name))
         else:
-            usable.append(column)
-    return usable
+            usable[name] = column
+            if not alone and is_serial_number(column):
+                detail = (
+                    f"{name!r} looks like a row id: its whole numbers lie close together and never repeat. "
+                    "It was kept. If it is one, list it in `ignore`."
+                )
+                doubts.append(notice("identifier_column", detail, name))
+    for name in usable:
+        table.check_usable(name)  # here, the refusal blames no step that the user never wrote
+    return [usable[each.name] for each in table.inputs if each.name in usable], doubts
 
 
-def _is_identifier(column: Input, values: Any, alone: bool) -> bool:
-    """A column that counts 0, 1, 2, ... is taken for row numbers, unless it is all that there is."""
-    named_so = not column.name or bool(_IDENTIFIER_NAME.search(column.name))
-    if column.type == "number":
-        numbers = values[values == values]
-        if not len(numbers) or (numbers != np.floor(numbers)).any():
-            return False
-        counts_rows = (
-            len(numbers) >= _MIN_ROWS_TO_JUDGE and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-        )
-        return bool(
-            (counts_rows and not alone) or (named_so and len(np.unique(numbers)) > 0.9 * len(numbers))
-        )
-    if column.form != "strings":
-        return False
-    counts = count_values(values)
-    counts.pop(None, 0)
-    if len(counts) <= 0.9 * counts.total():
-        return False
-    if column.type == "text" and any(" " in value for value in counts if value):
-        return False
-    return named_so or counts.total() >= _MIN_ROWS_TO_JUDGE
+def _leak_warning(column: Column, explained: float, target: Target) -> Notice:
+    detail = (
+        f"{column.name!r} nearly gives the target away: by itself it explains {explained:.0%} of "
+        f"{target.name!r}. If it is not known when you predict, list it in `ignore`."
+    )
+    return notice("target_leak", detail, column.name)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .featurizer import Featurizer, fit_table
 from .formats.datasets.opening import open_training_table
-from .spec import parse_spec
+from .spec import Preset, parse_spec
 
 
 def fit(
@@ -15,11 +15,13 @@ def fit(
     steps: Sequence[Mapping[str, Any]] | None = None,
     target: str | None = None,
     *,
+    preset: Preset | None = None,
     datasets: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Featurizer:
     """Fit a pipeline on records, a pandas or polars frame, an Arrow table, or a path.
 
+    Without `steps`, `preset` chooses them from the data: "linear", "trees", or by default "basic".
     `options` are the other keys of a fit spec, such as `ignore`, `types` and `seed`. `datasets` holds the
     further tables that steps name, such as `idf_dataset`.
 
@@ -28,7 +30,7 @@ def fit(
     [[-1.0], [nan], [0.5]]
     """
     written = list(steps) if isinstance(steps, tuple) else steps
-    spec = parse_spec({**options, "target": target, "steps": written})
+    spec = parse_spec({**options, "target": target, "steps": written, "preset": preset})
     with open_training_table(table, spec) as opened:
         return fit_table(opened, spec, datasets)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from ..training.target import Target
 from ..versions.version import FittedStep, Version
 from .digest import digest_columns
 from .labelling import learn_target
-from .suggest import suggest_steps
+from .suggest import Suggestion, suggest_steps
 
 # Gets the share of the fit that is done and what is being done. An exception from it ends the fit.
 Progress = Callable[[float, str], None]
@@ -66,6 +67,7 @@ class Fitting:
     read: frozenset[int] = frozenset()  # positions of the table's columns that steps have read
     read_in_training: frozenset[int] = frozenset()  # the same, for the steps that only training runs
     warnings: tuple[Notice, ...] = ()
+    suggestion: Suggestion | None = None  # if a preset chose the steps
 
     @classmethod
     def start(
@@ -97,10 +99,10 @@ class Fitting:
             steps = spec.steps
             if steps is None:
                 session = fitting._session("Choosing steps")
-                offered = [at for at, column in enumerate(table.inputs) if column.name not in layout.withheld]
-                steps = suggest_steps(table, offered, lambda at: fitting._columns(at, session))
-                fitting = fitting._warned(session.warnings)
-        return replace(fitting, spec=spec.model_copy(update={"steps": with_names(steps)}))
+                data_of = partial(fitting._columns, session=session)
+                chosen = suggest_steps(table, spec.preset, withheld, fitting.training.target, data_of)
+                steps, fitting = chosen.steps, replace(fitting, suggestion=chosen)._warned(chosen.warnings)
+        return replace(fitting, spec=spec.model_copy(update={"steps": with_names(steps), "preset": None}))
 
     def add(self, step: Step) -> "Fitting":
         """Fit one more step, which must have its `name`."""

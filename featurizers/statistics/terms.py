@@ -8,7 +8,8 @@ import numpy as np
 from ..core.blocks import Floats, Ints, Sparse
 from ..core.limits import Limits
 from ..numerics.sparse import count_cells
-from ..text.batch import slices, tokenize_all
+from ..text.batch import tokenize_all
+from ..text.character_terms import CharacterAnalyzer
 from ..text.counter import TermCounter
 from ..text.terms import Analyzer, distinct_words
 from . import Batch
@@ -54,12 +55,12 @@ class TermCountsOf:
     """Every term of one column of texts."""
 
     name: str
-    analyzer: Analyzer
+    analyzer: Analyzer | CharacterAnalyzer
     language: str | None  # of the lemmas
     limits: Limits
 
     def summarize(self, batch: Batch) -> TermCounts:
-        return reduce(self.merge, map(self._count, slices(batch.values[0].to_list())))
+        return reduce(self.merge, map(self._count, self.analyzer.slices(batch.values[0].to_list())))
 
     def merge(self, earlier: TermCounts, later: TermCounts) -> TermCounts:
         positions = earlier.positions
@@ -74,12 +75,15 @@ class TermCountsOf:
         return TermCounts(positions, merged, earlier.lemmas)
 
     def _count(self, texts: list[str]) -> TermCounts:
-        tokens, lemmas = tokenize_all(texts), {}
-        if self.language is not None:
+        if self.language is not None and isinstance(self.analyzer, Analyzer):
             from ..text.lemmas import lemmas_of
 
+            tokens = tokenize_all(texts)
             lemmas = lemmas_of(set(tokens.words), self.language)
-        terms, codes, rows = distinct_words(replace(self.analyzer, lemmas=lemmas).terms_of_all(tokens))
+            found = replace(self.analyzer, lemmas=lemmas).terms_of_all(tokens)
+        else:
+            found, lemmas = self.analyzer.terms_of_texts(texts), {}
+        terms, codes, rows = distinct_words(found)
         self._check(len(terms))
         frequencies = Frequencies.of(count_cells(rows, codes, len(texts), len(terms)))
         return TermCounts({term: position for position, term in enumerate(terms)}, frequencies, lemmas)

@@ -30,9 +30,9 @@ def as_arrow(words: list[str]) -> Any:
     return pa.array(words, pa.large_string())
 
 
-def slices(texts: Sequence[str | None]) -> Iterator[list[str]]:
+def slices(texts: Sequence[str | None], characters: int | None = None) -> Iterator[list[str]]:
     """The texts in one or more runs of bounded size. A missing text is empty."""
-    return _runs([text or "" for text in texts], _SLICE_CHARACTERS)
+    return _runs([text or "" for text in texts], characters or _SLICE_CHARACTERS)
 
 
 def _runs(texts: list[str], characters: int) -> Iterator[list[str]]:

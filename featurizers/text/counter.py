@@ -10,7 +10,8 @@ import numpy as np
 
 from ..core.blocks import Ints, Sparse, Strings, csr, join_rows
 from ..numerics.sparse import count_cells
-from .batch import as_arrow, slices, tokenize_all
+from .batch import as_arrow
+from .character_terms import CharacterAnalyzer
 from .terms import Analyzer
 from .tokenizer import split
 
@@ -29,11 +30,11 @@ class TermCounter:
     [[2.0, 1.0], [0.0, 0.0]]
     """
 
-    def __init__(self, analyzer: Analyzer, terms: Sequence[str]) -> None:
+    def __init__(self, analyzer: Analyzer | CharacterAnalyzer, terms: Sequence[str]) -> None:
         self.analyzer = analyzer
         self.positions = {term: position for position, term in enumerate(terms)}
         # Where terms are tokens as they stand, the look-up alone leaves out lone letters and stop words.
-        plain = analyzer.ngrams == (1, 1) and not analyzer.lemmas and analyzer.numbers != "magnitude"
+        plain = isinstance(analyzer, Analyzer) and analyzer.is_plain
         self._candidates = split if plain else analyzer.terms
 
     def __call__(self, column: Strings) -> Sparse:
@@ -43,7 +44,7 @@ class TermCounter:
         if len(texts) <= _FEW_TEXTS and sum(map(len, filter(None, texts))) <= _FEW_CHARACTERS:
             counts = self._count_few(texts)
         else:
-            counts = join_rows([self._count_many(each) for each in slices(texts)])
+            counts = join_rows([self._count_many(each) for each in self.analyzer.slices(texts)])
         return counts if column.codes is None else counts[column.codes]
 
     def _count_few(self, texts: Sequence[str | None]) -> Sparse:
@@ -65,7 +66,7 @@ class TermCounter:
         )
 
     def _count_many(self, texts: list[str]) -> Sparse:
-        terms, codes, rows = self.analyzer.terms_of_all(tokenize_all(texts))
+        terms, codes, rows = self.analyzer.terms_of_texts(texts)
         positions = self._positions_of(terms).take(codes)
         known = np.flatnonzero(positions >= 0)
         return count_cells(rows.take(known), positions.take(known), len(texts), len(self.positions))

@@ -1,12 +1,12 @@
 """From tokens to terms: stop words, numbers, lemmas and n-grams."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .batch import Occurrences, as_arrow
+from .batch import Occurrences, as_arrow, slices, tokenize_all
 from .tokenizer import tokenize
 
 Numbers: TypeAlias = Literal["keep", "magnitude", "drop"]
@@ -44,29 +44,44 @@ class Analyzer:
             terms += map(" ".join, zip(*(words[start:] for start in range(size)), strict=False))
         return terms
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether terms are tokens as they stand."""
+        return self.ngrams == (1, 1) and not self.lemmas and self.numbers != "magnitude"
+
+    def slices(self, texts: Sequence[str | None]) -> Iterator[list[str]]:
+        return slices(texts)
+
+    def terms_of_texts(self, texts: list[str]) -> Occurrences:
+        return self.terms_of_all(tokenize_all(texts))
+
     def terms_of_all(self, tokens: Occurrences) -> Occurrences:
         """What `terms` gives for each text, in no particular order."""
         words, (shortest, longest) = self.words(tokens.words), self.ngrams
         if longest == 1:
             return tokens._replace(words=words)
-        words, codes, rows = distinct_words(tokens._replace(words=words))
-        found = [Occurrences(words, codes, rows)]
-        starts = np.arange(len(codes))
-        for last in range(1, longest):
-            shorter = found[-1]
-            fits = np.flatnonzero(rows[last:] == rows[: max(len(rows) - last, 0)])
-            prefixes, starts = shorter.codes[starts.searchsorted(fits) if last > 1 else fits], fits
-            keys, numbered = np.unique(prefixes * len(words) + codes[starts + last], return_inverse=True)
-            pairs = zip(*(each.tolist() for each in np.divmod(keys, max(len(words), 1))), strict=True)
-            terms = [f"{shorter.words[prefix]} {words[word]}" for prefix, word in pairs]
-            found.append(Occurrences(terms, numbered, rows[starts]))
-        return _joined(found[shortest - 1 :])
+        return runs_of(distinct_words(tokens._replace(words=words)), shortest, longest, " ")
 
     def _number(self, digits: str) -> str:
         if self.numbers == "drop":
             return ""
         zeros = next((at for at, digit in enumerate(digits) if int(digit)), None)
         return "0" if zeros is None else f"1e{len(digits) - zeros - 1}"
+
+
+def runs_of(units: Occurrences, shortest: int, longest: int, between: str) -> Occurrences:
+    """The n-grams of each text's words or characters, of which each is listed once."""
+    (words, codes, rows), found = units, [units]
+    starts = np.arange(len(codes))
+    for last in range(1, longest):
+        shorter = found[-1]
+        fits = np.flatnonzero(rows[last:] == rows[: max(len(rows) - last, 0)])
+        prefixes, starts = shorter.codes[starts.searchsorted(fits) if last > 1 else fits], fits
+        keys, numbered = np.unique(prefixes * len(words) + codes[starts + last], return_inverse=True)
+        pairs = zip(*(each.tolist() for each in np.divmod(keys, max(len(words), 1))), strict=True)
+        terms = [f"{shorter.words[prefix]}{between}{words[word]}" for prefix, word in pairs]
+        found.append(Occurrences(terms, numbered, rows[starts]))
+    return _joined(found[shortest - 1 :])
 
 
 def distinct_words(found: Occurrences) -> Occurrences:

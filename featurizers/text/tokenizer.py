@@ -57,7 +57,7 @@ def stands_alone(character: str) -> bool:
 
 def spaced(text: str) -> str:
     """The text's tokens and lone letters, with spaces between them. Its newlines stay."""
-    points = _points(text)
+    points = code_points(text)
     kinds = _table().take(points)
     present = int(np.bitwise_or.reduce(kinds))
     points = np.where(kinds, points, _SPACE)
@@ -70,7 +70,7 @@ def spaced(text: str) -> str:
     text = "\n".join([_nfc(_nfc(line).replace("İ", "i").lower()) for line in _text(points).split("\n")])
     if not present & (_MARK | _UNSPACED):
         return text
-    points = _points(f" {text} ")
+    points = code_points(f" {text} ")
     kinds = _table().take(points)
     bases = kinds.take(_bases(kinds))  # a mark is what the character under it is
     points = np.where((kinds == _MARK) & ((bases == _SEPARATOR) | (bases == _NEWLINE)), _SPACE, points)
@@ -80,7 +80,7 @@ def spaced(text: str) -> str:
 def to_nfc(text: str) -> str:
     """NFC in linear time: marks beyond `MAX_MARKS` in a row are left out."""
     if len(text) > MAX_MARKS and not text.isascii():
-        points = _points(text)
+        points = code_points(text)
         text = _text(points[_within_cap(_table().take(points))])
     return _nfc(text)
 
@@ -112,7 +112,7 @@ def _within_cap(kinds: Kinds) -> Bools | slice:
     return np.arange(len(kinds)) - _bases(kinds) <= MAX_MARKS
 
 
-def _points(text: str) -> Points:
+def code_points(text: str) -> Points:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 

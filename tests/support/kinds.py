@@ -12,6 +12,9 @@ AFTER = {
     "filter_rows": [{"kind": "standardize", "columns": ["age", "income"]}],
 }
 
+# What a choice needs beside it, since `outcome` has three classes.
+WITH = {"target_mean": {"event": "leaves"}, "woe": {"event": "leaves"}}
+
 
 def _choices(annotation):
     if annotation is bool:
@@ -32,7 +35,7 @@ def variations(cls):
     yield cls.example["kind"], cls.example
     for name, field in cls.model_fields.items():
         for choice in _choices(field.annotation):
-            step = {**cls.example, name: choice}
+            step = {**cls.example, name: choice, **WITH.get(choice, {})}
             try:
                 differs = cls.model_validate(step) != example
             except ValidationError:

@@ -1,13 +1,19 @@
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
 
+from ...core.blocks import Floats, Ints
 from ...core.features import Inputs, Output
+from ...errors import require
+from ...formats.cells.dates import date_label
 from ...program import Node, ops
-from ...step import ColumnStep, NoState
+from ...statistics import Batch
+from ...step import ColumnStep, by_column
 from ...training.data import Data
+from ._calendar import DAY, Calendar, local_seconds, modulo, offsets_of
 
 Part = Literal[
     "year",
@@ -26,55 +32,38 @@ Part = Literal[
 _FARTHEST = 2.0**53  # seconds; beyond it, float64 cannot tell one from the next
 
 
-class _Calendar:
-    """The Gregorian calendar in whole numbers, which every back end gets exactly.
+@dataclass(frozen=True)
+class Zones:
+    """Each column's copy of the zone, in seconds. Without a `timezone` there is none."""
 
-    Years start in March here, so that a leap day comes last. 400 of them have 146,097 days.
-    """
-
-    def __init__(self, days: Node) -> None:
-        self.days = days
-        self.weekday = _modulo(days + 3, 7)  # 1970 began on a Thursday
-        era = ops.floor((days + 719_468) / 146_097)
-        day = days + 719_468 - era * 146_097
-        leap_days = ops.floor(day / 1460) - ops.floor(day / 36_524) + ops.floor(day / 146_096)
-        year = ops.floor((day - leap_days) / 365)
-        day = day - (year * 365 + ops.floor(year / 4) - ops.floor(year / 100))
-        month = ops.floor((day * 5 + 2) / 153)
-        after_december = ops.floor(month / 10)
-        self.year, self.month = year + era * 400 + after_december, month + 3 - after_december * 12
-        self.day = day - ops.floor((month * 153 + 2) / 5) + 1
-
-    @property
-    def day_of_year(self) -> Node:
-        past = self.year - 1
-        leap_days = ops.floor(past / 4) - ops.floor(past / 100) + ops.floor(past / 400)
-        return self.days + 719_163 - (past * 365 + leap_days)
-
-
-def _modulo(whole: Node, divisor: int) -> Node:
-    return whole - ops.floor(whole / divisor) * divisor
+    changes: list[Floats] | None = None  # the instants at which the offset changes
+    offsets: list[Floats] | None = None
 
 
 # Each takes the date, and the seconds since its midnight.
-_PARTS: dict[str, Callable[[_Calendar, Node], Node]] = {
+_PARTS: dict[str, Callable[[Calendar, Node], Node]] = {
     "year": lambda date, time: date.year,
     "quarter": lambda date, time: ops.floor((date.month + 2) / 3),
     "month": lambda date, time: date.month,
     # A week goes with its Thursday.
-    "week": lambda date, time: ops.floor((_Calendar(date.days - date.weekday + 3).day_of_year + 6) / 7),
+    "week": lambda date, time: ops.floor((Calendar(date.days - date.weekday + 3).day_of_year + 6) / 7),
     "day": lambda date, time: date.day,
     "day_of_year": lambda date, time: date.day_of_year,
     "weekday": lambda date, time: date.weekday,
     "is_weekend": lambda date, time: ops.floor(date.weekday / 5),
     "hour": lambda date, time: ops.floor(time / 3600),
-    "minute": lambda date, time: _modulo(ops.floor(time / 60), 60),
-    "second": lambda date, time: _modulo(time, 60),
+    "minute": lambda date, time: modulo(ops.floor(time / 60), 60),
+    "second": lambda date, time: modulo(time, 60),
 }
 
 
 class DatetimeParts(ColumnStep):
-    """The calendar parts of an instant, in UTC. Monday is weekday 0, and `week` is the ISO 8601 week.
+    """The calendar parts of an instant, in UTC or a `timezone`. Monday is weekday 0, and `week` is the ISO week.
+
+    A time without an offset is read as UTC, and a date as its midnight in UTC. So if your times are local already
+    and carry no offset, leave `timezone` out: the parts are then the ones written. The zone's changes of offset are
+    stored in the version, so a later zone database changes no answer. To follow a new law, fit again.
+    `epoch_seconds` is the same in every zone.
 
     >>> steps = [{"kind": "datetime_parts", "parts": ["month", "weekday", "hour"]}]
     >>> featurizer = fit([{"at": "2025-03-05"}], steps=steps)
@@ -86,8 +75,14 @@ class DatetimeParts(ColumnStep):
     parts: list[Part] = Field(
         default=["year", "month", "day", "weekday", "hour"], min_length=1, description="A feature for each."
     )
+    timezone: str | None = Field(
+        default=None,
+        max_length=64,
+        description="Whose clocks to read: a name such as `America/New_York`, or a fixed offset such as `+05:30`.",
+    )
 
     example = {"kind": "datetime_parts", "columns": ["joined"], "parts": ["year", "month", "weekday", "hour"]}
+    later_parameters = frozenset({"timezone"})
     takes = frozenset({"datetime"})
     default_types = frozenset({"datetime"})
 
@@ -98,22 +93,57 @@ class DatetimeParts(ColumnStep):
             raise ValueError("list each part once")
         return parts
 
-    def fit(self, data: Data) -> NoState:
+    def fit(self, data: Data) -> Zones:
         data.ranges()  # refuses a column with no values
-        return NoState()
+        if self.timezone is None:
+            return Zones()
+        changes, offsets = offsets_of(self.timezone)
+        for name, timed in zip(data.names, data.compute(_TimesOfDayOf()), strict=True):
+            if not timed and offsets.any():
+                detail = (
+                    f"{name!r} has dates without times. Each is read as midnight in UTC, which `timezone` moves, "
+                    "perhaps to the day before. Give the column a step without `timezone`."
+                )
+                data.warn("dates_in_timezone", detail, name)
+        return Zones([changes] * len(data.names), [offsets] * len(data.names))
 
-    def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
+    def outputs(self, state: Zones, inputs: Inputs) -> list[Output]:
         return [
             Output("expanded", index, f":{part}", indicator=part == "is_weekend")
             for index in range(len(inputs))
             for part in self.parts
         ]
 
-    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
+    def lower(self, state: Zones, x: Node, inputs: Inputs) -> Node:
         known = ops.where(abs(x) < _FARTHEST, x, np.nan)
         seconds = ops.floor(known)
-        date = _Calendar(ops.floor(seconds / 86_400))
-        time = seconds - date.days * 86_400
+        if state.changes and state.offsets:
+            seconds = local_seconds(seconds, state.changes[0], state.offsets[0])
+        date = Calendar(ops.floor(seconds / DAY))
+        time = seconds - date.days * DAY
         return ops.interleave(
             [known if part == "epoch_seconds" else _PARTS[part](date, time) for part in self.parts]
         )
+
+    def explain(self, state: Zones, inputs: Inputs) -> dict[str, Any]:
+        if not (state.changes and state.offsets):
+            return {"columns": by_column(inputs)}
+        hours = [each / 3600 for each in state.offsets]
+        changes = [[*map(date_label, each.tolist())] for each in state.changes]
+        return {"columns": by_column(inputs, clock_changes=changes, hours_from_utc=hours)}
+
+    def check(self, state: Zones, inputs: Inputs) -> None:
+        require(bool(state.changes) == bool(state.offsets) == (self.timezone is not None), "a zone is stored")
+        for changes, offsets in zip(state.changes or (), state.offsets or (), strict=True):
+            require(changes.ndim == 1 and (np.diff(changes) > 0).all(), "a zone's changes are in order")
+            require(offsets.shape == (len(changes) + 1,) and (abs(offsets) < DAY).all(), "each has an offset")
+
+
+class _TimesOfDayOf:
+    """How many instants of each column are not at midnight in UTC."""
+
+    def summarize(self, batch: Batch) -> Ints:
+        return np.asarray((batch.values % DAY > 0).sum(axis=1))
+
+    def merge(self, earlier: Ints, later: Ints) -> Ints:
+        return earlier + later

@@ -38,12 +38,19 @@ class OneHot(ColumnStep):
 
     kind: Literal["one_hot"] = "one_hot"
     min_count: int = Field(default=1, ge=1, description="Levels with fewer training rows join `=(other)`.")
+    min_share: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="Levels with a smaller share of the training rows join `=(other)`.",
+    )
     max_categories: int | None = Field(
         default=None, ge=1, description="Keep this many of the commonest levels; the rest join `=(other)`."
     )
     fold_case: bool = Field(default=False, description="Treat `Oslo` and `OSLO` as one level.")
 
     example = {"kind": "one_hot", "columns": ["city", "plan"], "min_count": 3}
+    later_parameters = frozenset({"min_share"})
     takes = NUMERIC | {"category", "text"}
     forms = ("strings",)
     default_types = frozenset({"category"})
@@ -52,12 +59,14 @@ class OneHot(ColumnStep):
     def fit(self, data: Data) -> Levels:
         levels, sizes, rare, has_missing = [], [], [], []
         for name, raw in zip(data.names, data.value_counts(), strict=True):
+            rows = raw.total()
             has_missing.append(raw.pop(None, 0) > 0)
             counts = self._merged(name, raw, data)
             ordered = sort_labels(counts)
             common = sorted(
                 (each for each in ordered if counts[each] >= self.min_count), key=lambda each: -counts[each]
             )
+            common = [each for each in common if counts[each] / rows >= (self.min_share or 0)]
             kept = set(common[: self.max_categories])
             levels.append([each for each in ordered if each in kept])
             sizes.append(np.array([counts[each] for each in levels[-1]], dtype=np.int64))

@@ -15,6 +15,7 @@ from ...program import Node
 from ...program.primitives import CountTerms
 from ...statistics.terms import Frequencies, TermCountsOf
 from ...step import Step
+from ...text.character_terms import CharacterAnalyzer
 from ...text.counter import TermCounter
 from ...text.terms import Analyzer, Numbers
 from ...text.tokenizer import tokenize
@@ -39,8 +40,13 @@ class VocabularyStep(Step):
     max_features: int | None = Field(
         default=None, ge=1, description="Keep this many of the commonest terms of each column."
     )
+    analyzer: Literal["word", "char", "char_wb"] = Field(
+        default="word",
+        description="What a term is a run of: words, characters, or characters within a word and its two ends.",
+    )
     ngrams: tuple[NgramSize, NgramSize] = Field(
-        default=(1, 1), description="The fewest and the most words of a term: [1, 2] adds pairs."
+        default=(1, 1),
+        description="The fewest and the most words or characters of a term: [1, 2] adds pairs.",
     )
     stop_words: list[str] | Literal["english"] | None = Field(
         default=None, description='Words to leave out, or "english" for scikit-learn\'s list.'
@@ -56,6 +62,7 @@ class VocabularyStep(Step):
     )
     binary: bool = Field(default=False, description="Count a term at most once in a text.")
 
+    later_parameters = frozenset({"analyzer"})
     takes = frozenset({"text", "category"})
     default_types = frozenset({"text"})
 
@@ -63,14 +70,22 @@ class VocabularyStep(Step):
     def _ngrams_rise(self) -> Self:
         if self.ngrams[0] > self.ngrams[1]:
             raise ValueError("`ngrams` is [fewest, most] words, so the first cannot be the larger")
+        if self.analyzer != "word" and (self.stop_words or self.lemmatize or self.numbers != "keep"):
+            raise ValueError(
+                "`stop_words`, `lemmatize` and `numbers` work on words. Remove them, or `analyzer`"
+            )
         return self
 
     def partition(self, features: Sequence[Feature]) -> list[list[int]]:
         return [[position] for position in range(len(features))]
 
     def counter(self, vocabulary: Vocabulary) -> TermCounter:
-        analyzer = Analyzer(self.ngrams, frozenset(vocabulary.stop_words), self.numbers, vocabulary.lemmas)
-        return TermCounter(analyzer, vocabulary.terms)
+        return TermCounter(self._analyzer(vocabulary.stop_words, vocabulary.lemmas), vocabulary.terms)
+
+    def _analyzer(self, stop_words: list[str], lemmas: dict[str, str]) -> Analyzer | CharacterAnalyzer:
+        if self.analyzer == "word":
+            return Analyzer(self.ngrams, frozenset(stop_words), self.numbers, lemmas)
+        return CharacterAnalyzer(self.ngrams, within_words=self.analyzer == "char_wb")
 
     def _learn_vocabulary(self, data: Data) -> Vocabulary:
         if self.lemmatize is not None:
@@ -78,8 +93,10 @@ class VocabularyStep(Step):
 
             check_language(self.lemmatize)
         name, stop_words = data.names[0], self._stop_words()
-        analyzer = Analyzer(self.ngrams, frozenset(stop_words), self.numbers)
-        counts = data.compute(TermCountsOf(name, analyzer, self.lemmatize, data.limits))
+        counts = data.compute(TermCountsOf(name, self._analyzer(stop_words, {}), self.lemmatize, data.limits))
+        if not counts.positions and self.analyzer != "word":
+            detail = f"No text of {name!r} has {self.ngrams[0]} characters. Lower `ngrams`."
+            raise FitError(detail, column=name, code="no_terms")
         if not counts.positions:
             raise FitError(
                 f"{name!r} has no terms. A word has two or more letters or digits and is not a stop word, and "

@@ -14,6 +14,10 @@ class BagOfWords(VocabularyStep):
     characters. Stop words go before n-grams are formed. A missing text is an empty one, and a text with no
     known term gives zeros and the warning `no_known_terms`. Each column has its own vocabulary.
 
+    With `analyzer: char`, a term is a run of characters instead, which copes with typos, codes and scripts without
+    spaces. Punctuation counts, and any run of white space is one space. `char_wb` takes the runs inside each word,
+    with a space at both its ends. `ngrams` of [2, 4] suit most languages, and [1, 2] Chinese and Japanese.
+
     The stop words and lemmas are frozen into the version, so no later release of a library changes a count.
     The lemmas cover the forms seen in training, and the other forms that simplemma's dictionary lists for
     the vocabulary's words. A word goes if it or its lemma is a stop word.

@@ -31,8 +31,8 @@ class Tfidf(VocabularyStep):
     `idf_dataset`, N and n come from the column of the same name in that dataset, and the terms from training.
 
     It also takes counts, if `columns` names them: a block, or plain columns, which count as one block. Their
-    names stay. `ngrams`, `stop_words`, `lemmatize` and `numbers` apply to text alone. A negative count fails
-    the fit, and is missing at transform.
+    names stay. `analyzer`, `ngrams`, `stop_words`, `lemmatize` and `numbers` apply to text alone. A negative count
+    fails the fit, and is missing at transform.
 
     Unlike scikit-learn's `TfidfVectorizer`, whose values it otherwise gives, this has the tokenizer of
     `bag_of_words`, and `plain` is not `smooth_idf=False`.

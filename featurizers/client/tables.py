@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -36,6 +36,18 @@ class Body(NamedTuple):
 def dump_json(document: Any) -> bytes:
     # orjson would write an infinity as null, and refuses integers beyond 64 bits. The service reads both.
     return json.dumps(document, default=_plain, separators=(",", ":")).encode()
+
+
+def _dump_training_json(document: Any) -> bytes:
+    """Durations are written as such, so that the version knows its unit and reads their other spellings."""
+
+    def plain(value: Any) -> Any:
+        cell = _plain(value)
+        if isinstance(value, timedelta | np.timedelta64) and cell is not None:
+            return f"{'-' * (cell < 0)}PT{abs(cell):.6f}S"
+        return cell
+
+    return json.dumps(document, default=plain, separators=(",", ":")).encode()
 
 
 def _plain(value: Any) -> Any:
@@ -93,15 +105,15 @@ def upload_body(table: Any) -> Iterator[Body]:
     source = open_source(table, Context(DEFAULT_OPTIONS, LIBRARY_LIMITS))
     if isinstance(source, Records):
         if len(table) < 2:  # one line of JSON Lines could be taken for columns
-            yield Body(dump_json(table), JSON)
+            yield Body(_dump_training_json(table), JSON)
         else:
-            yield Body(b"".join(dump_json(record) + b"\n" for record in table), "application/x-ndjson")
+            yield Body(b"".join(_dump_training_json(each) + b"\n" for each in table), "application/x-ndjson")
         return
     if "width" in source.read_as and not is_sparse(table):
         rows = table if isinstance(table, list | tuple) else np.asanyarray(table).tolist()
         # Without names, the version will know its width. A first row of strings would be taken for names.
         if rows and not all(isinstance(cell, str) for cell in rows[0]):
-            yield Body(dump_json(rows), JSON)
+            yield Body(_dump_training_json(rows), JSON)
             return
     import pyarrow as pa
 

@@ -214,6 +214,19 @@ def test_transform_and_drift_take_the_readers_options(client):
             version.transform(data, header_rows=0)
 
 
+@pytest.mark.parametrize("data", [b"low,red\nhigh,blue\n", b"0,1\n2000,2001\n", b"a,\nb,2\n"])
+def test_a_version_without_a_header_reads_its_own_file(client, data):
+    spec = {"steps": [{"kind": "ordinal", "columns": ["x0"]}], "header_row": 0}
+    for version in (fit(data, **spec), client.fit(unique(), data, **spec)):
+        assert sorted(silently(version.transform, data).tolist()) == [[0], [1]]
+
+
+def test_a_version_without_a_header_takes_no_names_for_numbers():
+    version = fit(b"1,10\n3,30\n", steps=AS_IS, header_row=0)
+    with pytest.raises(FeaturizerError, match="no column 'x0'"):
+        version.transform(b"a,b\n1,10\n", invalid="missing")
+
+
 def test_a_default_fit_blames_no_step_for_a_column_in_doubt():
     table = read_table({"x": ["1.5", "2.5", "unknown", "4.5"]})
     with pytest.raises(FeaturizerError) as refusal:

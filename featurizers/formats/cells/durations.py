@@ -9,7 +9,11 @@ from .dates import LONGEST, seconds_of_ticks
 
 SECONDS = "s"  # the `unit` of a column of durations
 
-_ISO = re.compile(r"-?P[0-9T][0-9.DTHMS]+", re.ASCII)
+_ISO = re.compile(
+    r"(?P<minus>-)?P(?=-?\d|T)(?:0Y)?(?:0M)?(?:(?P<weeks>\d{1,6})W)?(?:(?P<days>-?\d{1,7}(?:\.\d+)?)D)?"
+    r"(?P<time>T[0-9.HMS]+)?",
+    re.ASCII,
+)
 _WRITTEN = re.compile(
     r"(?:(?P<days>-?\d{1,9}) days?(?:,? \+?(?=\d)|$)|(?P<minus>-))?"
     r"(?:(?P<hours>\d{1,9}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d)(?:\.(?P<fraction>\d{1,9}))?)?",
@@ -25,10 +29,12 @@ def parse_duration(text: str) -> float | None:
     """
     if len(text) > LONGEST:
         return None
-    if _ISO.fullmatch(text):
-        try:
-            return seconds_in(msgspec.convert(text, timedelta))
-        except msgspec.ValidationError:
+    if (iso := _ISO.fullmatch(text)) and (iso["weeks"] or iso["days"] or iso["time"]):
+        try:  # msgspec knows neither weeks nor the days below zero that pandas writes
+            duration = msgspec.convert(f"P{iso['time'] or '0D'}", timedelta)
+            duration += timedelta(weeks=int(iso["weeks"] or 0), days=float(iso["days"] or 0))
+            return seconds_in(-duration if iso["minus"] else duration)
+        except (msgspec.ValidationError, OverflowError):
             return None
     found = _WRITTEN.fullmatch(text)
     if not (found and (found["days"] or found["hours"])):

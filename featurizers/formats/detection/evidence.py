@@ -26,7 +26,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]+")
 _AMBIGUOUS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 # Matches every string that may be more than a word, so that only those need a closer look.
 _CANDIDATE = (
-    rf"^[^A-Za-z]|^$|^(?:{numbers.CURRENCY})|^P[0-9T]|^[Qq][1-4]"
+    rf"^[^A-Za-z]|^$|^(?:{numbers.CURRENCY})|^P[-0-9T]|^[Qq][1-4]"
     r"|^(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-zA-Z.,]*[- ].*[0-9]"
     rf"|^(?i:inf|infinity|{'|'.join(re.escape(word) for word in [*BOOLEANS, *MARKERS] if word[:1].isalpha())})"
     r"[^A-Za-z0-9]*$"

@@ -177,12 +177,17 @@ def _type_of(evidence: Evidence) -> ColumnType:
 def _are_brackets(evidence: Evidence) -> bool:
     """Whether a few whole numbers and some words are answers to choose from: 0, 1, 2-10 and Over 100."""
     levels, counts = len(evidence.levels), evidence.counts
-    if levels > FEW_LEVELS or "fraction" in evidence.first or levels == len(evidence.words):
+    if "fraction" in evidence.first or levels == len(evidence.words):
         return False
-    common = (
-        9 * counts["word"] > counts["number"] and len(evidence.words) > 1 and counts.total() >= 3 * levels
+    common, ranges = (
+        9 * counts["word"] > counts["number"],
+        sum(map(bool, map(_RANGE.fullmatch, evidence.words))),
     )
-    return common or any(map(_RANGE.fullmatch, evidence.words))
+    if levels > FEW_LEVELS:
+        return common and ranges > 1
+    # One word without a digit, such as `unknown`, more often stands for a gap.
+    answers = len(evidence.words) > 1 or any(map(str.isdigit, "".join(evidence.words)))
+    return bool(ranges) or (common and answers and counts.total() >= 3 * levels)
 
 
 def _are_seasons(evidence: Evidence) -> bool:

@@ -37,7 +37,7 @@ _LIBSVM = re.compile(
     rb"(?:\s*+(?:#[^\r\n]*+|[-+]?[\d.]++[ \t]*+(?=[\r\n])))*+\s*+[-+]?[\d.][-+\d.eE]*+(?:,\d++)*+"
     rb"(?:[ \t]++(?:qid|\d++):[-+]?[\d.][-+\d.eE]*+)++(?:[ \t]*+(?:[#\r\n]|\Z)|[ \t]++\d*+:?[-+]?\Z)"
 )
-_BRACKETED_NAME = re.compile(rb"\s*\[[A-Za-z][^\]\n,]*\]")
+_BRACKETED_NAME = re.compile(rb"\s*\[(?:!\[|[A-Za-z][^\]\n,]*\])")  # or a README's badge
 
 
 def open_file(data: bytes | Path, context: Context) -> Source:

@@ -271,12 +271,14 @@ class Delimited(Tabular):
         first = f"the header (line {self._header.line}) has" if self._header.line else "the first lines have"
         detail = (
             f"Line {line} has {found} cell{'s' * (found != 1)}, but {first} {self._extent} when split at "
-            f"{self._delimiter[0]!r}. {advice}, or set `delimiter` or `header_row`."
+            f"{self._delimiter[0]!r}."
         )
         widths = Counter(len(row.cells) for row in self._table)
-        if 3 * widths[self._extent] <= 2 * widths.total() and len(widths) > 2:
+        unsplit_lines = widths[1] > 2 and 2 * widths[1] >= widths.total()
+        if unsplit_lines or (3 * widths[self._extent] <= 2 * widths.total() and len(widths) > 2):
             detail = f"The file is not a table, or its lines are split wrongly. {detail}"
-        return unreadable(detail, line, "ragged_row")
+            advice = "If it is one, give each line the same number of cells"
+        return unreadable(f"{detail} {advice}, or set `delimiter` or `header_row`.", line, "ragged_row")
 
 
 def _regular(data: bytes, quotes: Ints, delimiter: str, final: bool) -> bool:

@@ -50,7 +50,8 @@ class Dialect(NamedTuple):
     def quotes_strings(self) -> bool:
         """Whether every word stands in quotes, as R writes them. A bare NA is then no word."""
         rows = self.rows[max(self.header.row, 0) :]
-        bare = {cell for row in rows for at, cell in enumerate(row.cells[:200]) if at not in row.quoted}
+        data = self.rows[self.header.row + 1 :]
+        bare = {cell for row in data for at, cell in enumerate(row.cells[:200]) if at not in row.quoted}
         needless = (row.cells[at] for row in rows for at in row.quoted if self.delimiter not in row.cells[at])
         return any(cell.isprintable() and '"' not in cell for cell in needless) and all(
             kind_of(cell) != "word" or cell.lower() in BOOLEANS for cell in bare
@@ -208,8 +209,8 @@ def detect(content: TextContent) -> Dialect:
     context.limits.check("max_row_bytes", start, "The header")
     lone = unasked and context.inputs is None and len(header.names) == 1
     widths = {len(row.cells) for row in top.sample(SPACES, SAMPLE_ROWS).rows} if lone else set()
-    words = len(sample.rows) > 1 and kind_of(sample.rows[-1].cells[0]) == "word"
-    spaced = words and len(widths) == 1 and min(widths) > 1
+    spaced = len(widths) == 1 and min(widths) > 1 and len(sample.rows) > 1
+    spaced = spaced and kind_of(sample.rows[-1].cells[0]) != "date"
     return Dialect(sample.delimiter, header, sample.rows, start, units, spaced)
 
 

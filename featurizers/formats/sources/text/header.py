@@ -10,7 +10,7 @@ from ....core.table import Input
 from ....errors import Fault, InvalidData
 from ...cells.dates import parse_date
 from ...cells.numbers import parse_number
-from ...cells.values import MARKERS, CellReader, clean, shown
+from ...cells.values import MARKERS, BadCell, CellReader, clean, shown
 from ..base import Context
 
 SAMPLE_ROWS = 60
@@ -93,10 +93,10 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
                 break
         if most:
             return _header_at(rows, best)
+        if _is_like_headerless_training(rows, context):
+            return numbered(context.trained["columns"])
     index = first_of_table(rows)
     if _is_data(rows[index], rows[index + 1 :]):
-        if context.trained.get("columns") == len(rows[0].cells):  # laid out as the training file was
-            return numbered(len(rows[0].cells))
         line = rows[index].line
         raise _no_header(
             f"Line {line} holds values, so the file seems to have no header. Add a line of column names, "
@@ -104,6 +104,21 @@ def find_header(rows: Sequence[Row], context: Context) -> Header:
             line,
         )
     return _header_at(rows, index)
+
+
+def _is_like_headerless_training(rows: Sequence[Row], context: Context) -> bool:
+    """As wide as the training file, and with no names above the version's numbers and dates."""
+    width = max(len(row.cells) for row in rows)
+    if context.trained.get("columns") != width:
+        return False
+    first = dict(zip(numbered(width).names, rows[0].cells, strict=False))
+    for column in context.inputs or ():
+        try:
+            getattr(CellReader(column, None), column.type)(cell := first.get(column.name))
+        except BadCell:
+            if kind_of(cell) == "word":
+                return False
+    return True
 
 
 def numbered(width: int) -> Header:

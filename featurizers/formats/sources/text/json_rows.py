@@ -155,6 +155,8 @@ def _open_document(document: Any, size: int, context: Context, laid_out: bool = 
             if any(key in document for key in _WRAPPERS):
                 raise InvalidData("The body has both `dataset` and rows. Send one of them.")
             raise DatasetReference(named)
+        if context.inputs is None and _is_manifest(document):
+            raise not_a_table(f"It describes one named thing, as a package.json does. {_SHAPES}")
         document = _without_unit_axes(document, context)
         if (values := _lone_tensor(document, inputs, context)) is not None:
             _check_row_sizes(values, size, context.limits)
@@ -182,6 +184,16 @@ def _open_document(document: Any, size: int, context: Context, laid_out: bool = 
         raise not_a_table(f"It is one JSON object, with no list of rows. {_SHAPES}")
     _check_row_sizes([document], size, context.limits)
     return open_list([document], context, read_as)
+
+
+def _is_manifest(document: dict[str, Any]) -> bool:
+    """It has a name and a version, and any records in it, such as its authors, are the smaller part."""
+    if not all(isinstance(document.get(key), str) for key in ("name", "version")) or _is_split(document):
+        return False
+    if not document.keys().isdisjoint(_WRAPPERS):
+        return False
+    rows = sum(len(value) for value in document.values() if _is_records(value))
+    return rows < len(document) + sum(len(value) for value in document.values() if isinstance(value, dict))
 
 
 def _without_unit_axes(document: dict[str, Any], context: Context) -> dict[str, Any]:

@@ -16,6 +16,7 @@ _NOTE = re.compile(
     r"(?:(?:data )?sources?|notes?|footnotes?|quellen?|hinweis|anmerkung(?:en)?|fuente|fonte|nota|bron) ?:|©",
     re.IGNORECASE,
 )
+_RULE = re.compile(r"[-=: ]*?[-=]{3}[-=: ]*+")  # as databases and Markdown underline the names
 _UNIT = re.compile(
     r"[\[(].*[\])]|[%‰$€£]|°\w?|deg\w*|[kMGmcµμnh]?(?:m|g|s|[lL]|W|Wh|J|Pa|V|A|Hz|N|K|B|mol|bar)[²³23]?"
     r"|[^\W\d]+[²³23]?/\w+|sec|min|h|(?:second|minute|hour|day|year|lb)s?|ft|mph|rpm|ppm|psi|USD|EUR|GBP"
@@ -34,6 +35,8 @@ def units_row(rows: Sequence[Row], header: Header, context: Context) -> Row | No
     if context.inputs is not None:  # a row to transform is left out only if it is the one seen in training
         known = context.trained.get("units_row")
         return row if known and _units(row, header).items() <= known.items() and _units(row, header) else None
+    if _RULE.fullmatch(" ".join(map(str, row.cells))):
+        return row
     words, others = [], 0
     for position, name in enumerate(header.names[: len(row.cells)]):
         kind = kind_of(row.cells[position])
@@ -82,7 +85,8 @@ def first_note(last: Sequence[Row], table: Sequence[Row]) -> int:
 
 def _is_note(row: Row, table: Sequence[Row]) -> bool:
     first, *others = filled_positions(row)
-    if not table or kind_of(row.cells[first]) != "word":
+    kinds = ("word", "date") if table and len(row.cells) == 1 < len(table[0].cells) else ("word",)
+    if not table or kind_of(row.cells[first]) not in kinds:
         return False
     text, width = str(row.cells[first]).strip(), len(table[0].cells)
     data = [each for each in table[1:12] if each.line != row.line]

@@ -12,6 +12,10 @@ _DELIMITERS = re.compile(r"[,;|\t]")
 _TIGHT_DELIMITER = re.compile(r"[|\t]|[,;](?:\S|\s*[-+]?[\d.]+\s*(?:[,;]|$))")
 _OPENING = re.compile(r"#{1,3} \w|.*[,.:!]$|(?:dear|hello|hi|to whom)\b", re.IGNORECASE)
 _MARKDOWN = re.compile(r"#{1,6} |```|[=-]{3,}$|[-*] \w")
+_SURELY_MARKDOWN = re.compile(r"```|\|? ?:?-{3,}:? ?\||[^#,;\t]*\]\(\S+\)[^,;\t]*$")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_SENTENCE = re.compile(r"(?:[^\s,;|]+,? ){3,}\S+[.!]")
+_DOCUMENT = "It reads as a document, with no columns. If its lines are rows, set header_row=1."
 _NAME = re.compile(r'[a-z_0-9]+|.*\?"?')  # how a lone column of free text is headed
 
 
@@ -56,9 +60,15 @@ def is_surely_table(rows: Sequence[Row], text: str) -> bool:
     if all(kind_of(" ".join(row.cells)) != "word" for row in data):  # 1 234, or 5 Mar 2025
         return False
     columns = zip(*(row.cells[:200] for row in data[:10]), strict=True)
-    numeric = sum(set(map(kind_of, cells)) - {""} == {"number"} for cells in columns)
-    aligned = "  " in text[header.end : data[-1].end] and len(data) > 1
-    return numeric > 1 or len(header.quoted) > 1 or (numeric == 1 and (aligned or len(header.cells) > 2))
+    numeric = sum(set(map(kind_of, cells)) - {""} in ({"number"}, {"date"}) for cells in columns)
+    if header is not rows[0] and header.line == rows[0].line + 1 and not rows[0].cells[0].startswith("#"):
+        # The first line may well name a single column, with cells such as `12 Main St`.
+        return numeric > 1 and all(map(_is_word, filter(None, header.cells)))
+    lines = text[: data[-1].end].splitlines()[header.line - 1 :]
+    padded = ["  " in line for line in lines if line.strip()]
+    if numeric == 1:
+        return len(header.cells) > 2 or len(header.quoted) > 1 or (any(padded[1:]) and len(data) > 1)
+    return numeric > 1 or len(header.quoted) > 1 or all(padded)
 
 
 def unsplit() -> Notice:
@@ -70,7 +80,11 @@ def refuse_prose(text: str) -> None:
     """A column of free text has a name and then a row a line. A document has headings and paragraphs."""
     lines = [line.strip() for line in text[:20_000].strip().splitlines()[:100]]
     filled = list(filter(None, lines))
-    if len(filled) < 2 or _NAME.fullmatch(filled[0]) or 2 * sum(map(_is_row, filled)) >= len(filled):
+    if not filled or _NAME.fullmatch(filled[0]):
+        return
+    if _is_markdown(filled) or (len(filled) == 1 and _SENTENCE.fullmatch(filled[0])):
+        raise not_a_table(_DOCUMENT)
+    if len(filled) < 2 or 2 * sum(map(_is_row, filled)) >= len(filled):
         return
     # A table under a long preamble still ends in rows.
     if all(map(_is_row, filled[-2:])) or sum(len(line.split()) for line in filled) < 2.5 * len(filled):
@@ -78,7 +92,8 @@ def refuse_prose(text: str) -> None:
     signs = (
         _OPENING.match(lines[0]),
         len(lines[0].split()) > 4 and "," not in lines[0],
-        not lines[1],
+        not lines[1] or _UNDERLINE.fullmatch(lines[1]),
+        len(lines[0]) > 55 and lines[0][-1].isalpha() and lines[1][:1].islower(),  # a sentence runs on
         lines.count("") > 1,
         any(map(_MARKDOWN.match, lines[1:])),
         len({line.count(",") for line in filled}) > 1,
@@ -86,7 +101,13 @@ def refuse_prose(text: str) -> None:
     commas = {line.count(",") for line in filled[1:]}
     is_regular = len(commas) == 1 and commas != {0}
     if sum(map(bool, signs)) > 1 + is_regular:
-        raise not_a_table("It reads as a document, with no columns. If its lines are rows, set header_row=1.")
+        raise not_a_table(_DOCUMENT)
+
+
+def _is_markdown(lines: Sequence[str]) -> bool:
+    """It opens with a title, and has more of Markdown than the # that also starts a table's comments."""
+    titled = lines[0].startswith(("# ", "## ", "![", "[![", "<")) or _UNDERLINE.fullmatch("".join(lines[1:2]))
+    return bool(titled) and not _is_row(lines[0]) and any(map(_SURELY_MARKDOWN.match, lines[2:]))
 
 
 def _is_row(line: str) -> bool:

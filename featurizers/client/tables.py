@@ -39,9 +39,11 @@ def dump_json(document: Any) -> bytes:
 
 
 def _dump_training_json(document: Any) -> bytes:
-    """Durations are written as such, so that the version knows its unit and reads their other spellings."""
+    """Durations and offsets are written as such, so that the service learns a column's unit and zone."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, datetime) and value.tzinfo:
+            return value.isoformat()
         cell = _plain(value)
         if isinstance(value, timedelta | np.timedelta64) and cell is not None:
             return f"{'-' * (cell < 0)}PT{abs(cell):.6f}S"

@@ -76,7 +76,7 @@ def prepare_arrow(array: Any) -> Column:
     if types.is_date(kind):
         return Typed("datetime", _seconds(array.cast(pa.timestamp("ms"))))
     if types.is_timestamp(kind):
-        return Typed("datetime", _seconds(array))
+        return Typed("datetime", _seconds(array), zone=kind.tz)
     if types.is_duration(kind):
         return Typed("number", _seconds(array), is_duration=True)
     # Through their digits, since Arrow's own cast can miss the nearest float. Long integers stay exact below.

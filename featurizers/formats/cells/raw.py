@@ -23,6 +23,7 @@ class Typed:
     type: ColumnType
     values: Floats
     is_duration: bool = False  # the numbers are seconds
+    zone: str | None = None  # that the instants came with
 
     def __len__(self) -> int:
         return len(self.values)

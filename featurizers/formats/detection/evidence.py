@@ -16,6 +16,7 @@ from ..cells.arrays import Text, matches
 from ..cells.durations import SECONDS, is_surely_duration, parse_duration
 from ..cells.raw import Column, Typed, is_sparse
 from ..cells.values import BOOLEANS, MARKERS, clean, native, parse_vector
+from .zones import ZoneEvidence
 
 MOST_LEVELS = 10_000
 MOST_WORDS = 11
@@ -62,6 +63,7 @@ class Evidence:
         self.words: set[str] = set()
         self.levels: dict[str, None] = {}
         self.spaces = self.characters = self.bytes = 0
+        self.zones: ZoneEvidence | None = None
 
     def add(self, column: Column, rows: int) -> None:
         if isinstance(column, list) and set(map(type, column)) <= {str, type(None)}:
@@ -69,6 +71,7 @@ class Evidence:
                 column = Text(pa.array(column, pa.large_string()))
             except UnicodeEncodeError:
                 column = [cell and clean(cell, escape=True) for cell in column]
+        dates_before = self.counts["datetime"]
         if isinstance(column, Typed):
             self._add_typed(column)
         elif isinstance(column, Vectors):
@@ -83,6 +86,9 @@ class Evidence:
                 self._add_cell(cell, 1, row)
         else:
             self._add_text(column)
+        if self.counts["datetime"] > dates_before:
+            self.zones = self.zones or ZoneEvidence()
+            self.zones.add(column)
         self.rows += rows
 
     def _add_typed(self, column: Typed) -> None:

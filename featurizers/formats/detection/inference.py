@@ -268,7 +268,23 @@ class Conversion:
         for field, key in (("unit", "units"), ("date_order", "date_orders")):
             if chosen := {each.name: value for each in self.inputs if (value := getattr(each, field))}:
                 read_as[key] = chosen
+        if zones := self._zones(warnings):
+            read_as["timezones"] = zones
         return read_as, [*self.doubts.values(), *warnings]
+
+    def _zones(self, warnings: list[Notice]) -> dict[str, str]:
+        zones = {}
+        for column, evidence in zip(self.inputs, self.survey.evidence, strict=True):
+            if column.type == "datetime" and evidence.zones:
+                zone, fits = evidence.zones.zone()
+                zones.update({column.name: zone} if zone else {})
+                if not fits:
+                    detail = (
+                        f"Column {column.name!r} has offsets that no one time zone gives. Each time is read "
+                        f"with its own, and the commonest, {zone or 'UTC'}, counts as the column's zone."
+                    )
+                    warnings.append(notice("mixed_offsets", detail, column.name))
+        return zones
 
     def _file_decimal(self, decimals: set[str]) -> str | None:
         if decimals:

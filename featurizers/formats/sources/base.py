@@ -134,7 +134,7 @@ class Tabular(Source):
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         found = match_names(names, self._positions)
         if self.repeated and self.context.inputs is not None:
-            refuse_repeated(name for name in found if name in self.repeated)
+            refuse_repeated(name for name in found if name and name in self.repeated)
         positions = list(dict.fromkeys(self._positions[name] for name in found if name is not None))
         for rows, columns in self.read_columns(positions, size):
             by_position = dict(zip(positions, columns, strict=True))

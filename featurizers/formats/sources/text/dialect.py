@@ -209,8 +209,8 @@ def detect(content: TextContent) -> Dialect:
     context.limits.check("max_row_bytes", start, "The header")
     lone = unasked and context.inputs is None and len(header.names) == 1
     widths = {len(row.cells) for row in top.sample(SPACES, SAMPLE_ROWS).rows} if lone else set()
-    spaced = len(widths) == 1 and min(widths) > 1 and len(sample.rows) > 1
-    spaced = spaced and kind_of(sample.rows[-1].cells[0]) != "date"
+    alike = len(widths) == 1 and min(widths) > 1 and len(sample.rows) > 1
+    spaced = alike and kind_of(sample.rows[-1].cells[0]) != "date"
     return Dialect(sample.delimiter, header, sample.rows, start, units, spaced)
 
 
@@ -271,8 +271,8 @@ def _choose(head: _Head, given: str | None, context: Context) -> _Sample:
     if best.delimiter == "," and all(map(parse_number, split)):
         return lone
     named = bool(context.inputs) and named_inputs(best.rows[0].cells, context) == len(context.inputs or ())
-    spaced = all(cell.startswith(" ") for row in best.rows for cell in row.cells[1:2])
-    if best.delimiter != "," and (named or best.fit <= 1 / 3 or (spaced and not first_of_table(best.rows))):
+    padded = all(cell.startswith(" ") for row in best.rows for cell in row.cells[1:2])
+    if best.delimiter != "," and (named or best.fit <= 1 / 3 or (padded and not first_of_table(best.rows))):
         return head.sample(",", wanted)
     return best
 

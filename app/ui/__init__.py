@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 
 from . import assets
-from .pages import catalog, datasets, editor, evaluations, jobs, keys, rows, versions
+from .pages import catalog, datasets, editor, evaluations, jobs, keys, rows, traffic, versions
 from .pages.keys import refusal_page
 
 __all__ = ["refusal_page", "router"]
 
 router = APIRouter(include_in_schema=False)
 # The catalogue comes last, since it answers for every other path under /ui.
-for pages in (assets, keys, versions, rows, datasets, editor, evaluations, jobs, catalog):
+for pages in (assets, keys, versions, rows, traffic, datasets, editor, evaluations, jobs, catalog):
     router.include_router(pages.router)

@@ -13,10 +13,13 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import HTMLResponse, Response
 from starlette.types import Scope
 
+from featurizers.compare.drift import ENOUGH_ROWS
+
 from ..api import READ
 from ..base import figures
 from ..base.problems import as_problem
 from ..db.keys import Caller
+from .views.options import option_fields
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -69,7 +72,7 @@ def _environment() -> "Environment":
     environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     written = (figures.counted, figures.figure, figures.figures_apart, figures.moment, figures.percent)
     environment.filters.update({function.__name__: function for function in written})
-    environment.globals["span"] = figures.span
+    environment.globals.update(span=figures.span, enough_rows=ENOUGH_ROWS, query_options=option_fields())
     # Unlike `tojson`, this is escaped as any other text is, so it can stand in an attribute.
     environment.filters["json"] = lambda value: orjson.dumps(value).decode()
     return environment

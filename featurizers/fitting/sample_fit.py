@@ -46,7 +46,8 @@ def preview_features(
     blank = ~values.any(axis=1)
     shown = sorted(sorted(matching, key=blank.__getitem__)[:_SHOWN_FEATURES])
     listed = [(names[at], plain(values[at])) for at in shown]
-    return Preview(sample.rows, len(names), len(matching), listed, version.unused_columns, version.warnings)
+    of_the_fit = [each for each in version.warnings if each not in table.warnings]
+    return Preview(sample.rows, len(names), len(matching), listed, version.unused_columns, of_the_fit)
 
 
 class _Sample:
@@ -54,7 +55,7 @@ class _Sample:
 
     def __init__(self, table: Table) -> None:
         self.inputs, self.read_as, self.check_usable = table.inputs, table.read_as, table.check_usable
-        self.warnings: Sequence[Notice] = ()
+        self.warnings = table.warnings
         most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // sum(each.width for each in table.inputs), _FEWEST_ROWS))
         length, count = (table.rows, 1) if table.rows <= most else (most // _STRETCHES, _STRETCHES)
         starts = np.linspace(0, table.rows - length, count).astype(int).tolist()

@@ -119,7 +119,9 @@ def test_aliases_name_their_targets_and_a_stale_page_offers_a_reload(server, ope
         expect(page.get_by_role("alert")).to_contain_text("“a/b” is not a valid alias name")
         page.get_by_label("Alias", exact=True).fill("prodution")
         page.agrees = False
-        press(page, "Promote")
+        with page.expect_event("dialog"):
+            press(page, "Promote")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
         assert "no alias “prodution” yet. It has: production." in page.asked[-1]
 
         page.agrees = True
@@ -205,3 +207,7 @@ def test_the_drift_page_takes_the_headerless_file_of_the_fit(server, open_page):
         page.get_by_label("invalid").select_option("missing")
         press(page, "Read the file again")
         expect(page.locator(".note.good")).to_contain_text("No column drifted. 201 rows")
+
+        page.set_input_files("input[type=file]", csv_file("3.5,4\n"))
+        expect(page.locator(".note.warn")).to_contain_text("Too few rows to tell. 1 row against 200")
+        expect(page.locator(".good")).to_have_count(0)

@@ -24,7 +24,7 @@ def test_the_page_has_each_step_and_column(rows, steps, target):
     runtime = featurizers.fit(rows, steps, target)._runtime
     entry = Entry(runtime.fingerprint, "name", 1, runtime.fingerprint, None, 0.0, None)
     view = version_view(entry.id, runtime, {})
-    text = Viewer("", Caller(None, "read")).html("version.html", stored=entry, hints={}, **view)
+    text = Viewer("", Caller(None, "read")).html("version.html", stored=entry, hints={}, aliases={}, **view)
     assert f"<strong>{steps[0]['kind']}</strong>" in text
     assert text.count('aria-label="Training values of') == len(runtime.version.inputs)
     shades = heatmap_view(runtime, runtime.reader.open(rows), "")["chart"]["shades"]

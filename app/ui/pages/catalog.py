@@ -24,7 +24,7 @@ router = page_router()
 @router.get("/")
 async def home(call: ThisCall, viewer: ThisViewer, cursor: str | None = None) -> Response:
     listed = await call.service.database.read(versions.list_featurizers, Paging(A_PAGE, cursor))
-    return viewer.render("home.html", listed=listed, example=EXAMPLE)
+    return viewer.render("home.html", listed=listed, example=EXAMPLE, sources=call.service.settings.source)
 
 
 @router.get("/{path:path}")
@@ -33,23 +33,36 @@ async def no_such_page() -> Response:
 
 
 async def featurizer_page(call: Call, viewer: Viewer, name: str, query: Mapping[str, str]) -> Response:
-    shelf, listed, moves = await call.service.database.read(_featurizer, name)
+    shelf, pointers, listed, moves = await call.service.database.read(_featurizer, name)
     shelf.find("latest")
     return viewer.render(
         "featurizer.html",
         shelf=shelf,
-        rollbacks={alias: _rollback_target(shelf, alias, moves) for alias in shelf.aliases},
+        aliases=pointers,
         numbers=[each["version"] for each in listed],
-        versions=Listing.of(
-            listed, query, "version", 25, lambda each: f"{each['version']} {each['description']}"
-        ),
+        versions=Listing.of(listed, query, "version", 25, _searched_text),
         moves=Listing.of(moves, query, "move", 25, lambda move: move["alias"]),
     )
 
 
-def _featurizer(connection: Connection, name: str) -> tuple[versions.Shelf, list[Any], list[Any]]:
-    """Its shelf, and its versions and the moves of all its aliases, past ones too, newest first."""
+async def current_aliases(call: Call, name: str) -> dict[str, dict[str, Any]]:
+    """Each alias as a move must name it. A loaded version's page stays up while the database is away."""
+    if call.service.catalog.stale:
+        return {each: {"version": at} for each, at in call.service.catalog.shelf(name).aliases.items()}
+    return await call.service.database.read(_aliases, name)
+
+
+def _aliases(connection: Connection, name: str) -> dict[str, dict[str, Any]]:
+    return {each["alias"]: each for each in _every_item(partial(aliases.list_aliases, connection, name))}
+
+
+def _featurizer(connection: Connection, name: str) -> tuple[versions.Shelf, Any, list[Any], list[Any]]:
+    """Its shelf and aliases. Then its versions and the moves of all its aliases, past ones too, newest first."""
     shelf = versions.shelf(connection, name)
+    pointers = {
+        alias: each | {"before": aliases.rollback_target(connection, name, alias)}
+        for alias, each in _aliases(connection, name).items()
+    }
     ever = connection.scalars(
         select(alias_moves.c.alias).where(alias_moves.c.featurizer == name).distinct()
     ).all()
@@ -59,17 +72,12 @@ def _featurizer(connection: Connection, name: str) -> tuple[versions.Shelf, list
         for move in _every_item(partial(aliases.history, connection, name, alias))
     ]
     listed = list(_every_item(partial(versions.list_versions, connection, name)))
-    return shelf, listed[::-1], sorted(moves, key=lambda move: move["moved_at"])[::-1]
+    return shelf, pointers, listed[::-1], sorted(moves, key=lambda move: -move["move"])
 
 
-def _rollback_target(shelf: versions.Shelf, alias: str, moves: list[Any]) -> int | None:
-    trail: list[int] = []
-    for move in reversed([each for each in moves if each["alias"] == alias]):
-        if move["action"] == "set":
-            trail.append(move["version"])
-        else:
-            trail = trail[:-1] if move["action"] == "rollback" else []
-    return trail[-2] if len(trail) > 1 and trail[-2] in shelf.versions else None
+def _searched_text(version: Mapping[str, Any]) -> str:
+    tags = (f"{key}={value}" for key, value in version["tags"].items())
+    return " ".join([str(version["version"]), version["description"] or "", *tags])
 
 
 def _every_item(page_at: Callable[[Paging], dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -34,7 +34,8 @@ async def dataset_list(
         stored, loaded = await call.resolve(base)
         hints = specs.reading_hints(loaded.runtime.version)
         refit = {"base": stored, "hints": hints, "own": await dataset_if_kept(call, stored.dataset)}
-    return viewer.render("datasets.html", listed=listed, example=EXAMPLE, **refit)
+    sources = call.service.settings.source
+    return viewer.render("datasets.html", listed=listed, example=EXAMPLE, sources=sources, **refit)
 
 
 @router.get("/datasets/{id}")

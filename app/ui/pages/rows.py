@@ -66,10 +66,12 @@ async def drift_page(ref: str, call: ThisCall, viewer: ThisViewer) -> Response:
 
 
 @router.post("/featurizers/{ref}/drift")
-async def drift_part(ref: str, call: ThisCall, viewer: ThisViewer, request: Request) -> Response:
+async def drift_part(
+    ref: str, call: ThisCall, viewer: ThisViewer, request: Request, ignore: str = ""
+) -> Response:
     _, loaded = await call.resolve(ref)
-    rows = await sent_rows(call, request, loaded.runtime, _row_options(request))
-    report = await call.service.compute(find_drift, loaded.runtime.version, rows, CHARTED_COLUMNS)
+    rows = await sent_rows(call, request, loaded.runtime, _row_options(request, "ignore"))
+    report = await call.service.compute(find_drift, loaded.runtime.version, rows, CHARTED_COLUMNS, [ignore])
     return viewer.render("drift_report.html", **drift_view(report))
 
 

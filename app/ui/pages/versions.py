@@ -20,7 +20,7 @@ from ..rendering import ThisViewer, Viewer, page_router
 from ..views.classes import class_view
 from ..views.specs import brief_spec, reading_hints
 from ..views.version import learned_steps, version_view
-from .catalog import featurizer_page
+from .catalog import current_aliases, featurizer_page
 from .datasets import dataset_if_kept
 
 router = page_router()
@@ -43,7 +43,7 @@ async def version_page(ref: str, call: ThisCall, viewer: ThisViewer, request: Re
         viewer.render,
         "version.html",
         stored=stored,
-        aliases=shelf.aliases,
+        aliases=await current_aliases(call, stored.name),
         is_only=len(shelf.versions) == 1,
         dataset=await dataset_if_kept(call, stored.dataset),
         hints=reading_hints(loaded.runtime.version),

@@ -3,12 +3,12 @@
 import { editor } from "./editor/editor.js";
 import { evaluate } from "./editor/evaluate.js";
 import { action, copyText, download, submitOnChoice } from "./widgets/actions.js";
-import { promote } from "./widgets/aliases.js";
+import { promote, requireTags, setTag } from "./widgets/aliases.js";
 import { chart } from "./widgets/charts.js";
 import { liveJobs } from "./widgets/live_jobs.js";
 import { rowForm } from "./widgets/row_form.js";
-import { sendRows } from "./widgets/rows.js";
-import { example, makeVersion, upload } from "./widgets/uploads.js";
+import { latePart, sendRows } from "./widgets/rows.js";
+import { example, makeVersion, snapshot, upload } from "./widgets/uploads.js";
 
 const WIDGETS = {
   action,
@@ -18,11 +18,15 @@ const WIDGETS = {
   editor,
   evaluate,
   example,
+  latePart,
   liveJobs,
   makeVersion,
   promote,
+  requireTags,
   rowForm,
   sendRows,
+  setTag,
+  snapshot,
   submitOnChoice,
   upload,
 };

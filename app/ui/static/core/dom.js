@@ -7,6 +7,7 @@ const OUT_OF_DATE = [
   "dataset_not_found",
   "job_finished",
   "nothing_to_roll_back",
+  "tag_not_found",
   "version_deleted",
   "version_in_use",
 ];

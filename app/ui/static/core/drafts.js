@@ -32,6 +32,8 @@ export function save(key, value) {
   }
 }
 
+export const forget = (key) => save(key, null);
+
 function store(key, text) {
   try {
     localStorage.setItem(PREFIX + key, text);

@@ -17,7 +17,7 @@ export function submitOnChoice(form) {
   let byKeyboard = false;
   form.addEventListener("keydown", () => (byKeyboard = true));
   form.addEventListener("pointerdown", () => (byKeyboard = false));
-  form.addEventListener("change", () => byKeyboard || form.requestSubmit());
+  form.addEventListener("change", ({ target }) => byKeyboard || !target.options || form.requestSubmit());
 }
 
 export const copyText = (widget) =>

@@ -15,6 +15,11 @@ const COLORS = [
   "#7d8a9e",
 ];
 const [MUTED, GRID, MARK] = ["#5d6778", "#edf0f4", "#1b2230"];
+const VERDICTS = {
+  stable: { color: COLORS[0] },
+  drifted: { color: "#d95350", pattern: { shape: "/", size: 6, solidity: 0.7 } },
+  "too few to tell": { color: "#b5bdcc" },
+};
 const LABEL_LENGTH = 22;
 const LONG_LABEL_LENGTH = 40; // in a heatmap, which makes room for its labels
 const MOST_TICKS = 40;
@@ -125,6 +130,33 @@ function bars({ labels, ticks, series, stacked }) {
   ];
 }
 
+/** A bar for each window of served rows, in the colour of its verdict. */
+function timeline({ windows, seconds, span }) {
+  const time = (at) => new Date(at * 1000).toISOString().slice(0, 19); // without a zone, Plotly leaves it in UTC
+  const traces = Object.entries(VERDICTS).map(([name, marker]) => {
+    const own = windows.filter((each) => each.verdict === name);
+    return {
+      type: "bar",
+      name,
+      marker,
+      x: own.map((each) => time(each.start + seconds / 2)),
+      y: own.map((each) => each.rows),
+      width: 920 * seconds,
+      hovertext: own.map((each) => safe(each.caption)),
+    };
+  });
+  const few = windows.every((each) => each.rows < 5);
+  return [
+    traces.filter((each) => each.x.length),
+    {
+      barmode: "overlay",
+      showlegend: true,
+      xaxis: { type: "date", range: span.map(time), showgrid: false },
+      yaxis: few ? { dtick: 1 } : {},
+    },
+  ];
+}
+
 /** `shades` run from 0 to 1. `values` are what hovering shows, and `written` puts them in the cells too. */
 function heatmap({ columns, ticks, rows, shades, values, gray, written, square, titles = [] }) {
   const gap = Math.max(columns.length, rows.length) > 80 ? 0 : 1;
@@ -171,6 +203,7 @@ function heatmap({ columns, ticks, rows, shades, values, gray, written, square, 
   ];
 }
 
+const KINDS = { bars, heatmap, histogram, timeline };
 let loading;
 
 /** Plotly is large, so only a page with a chart loads it. */
@@ -187,9 +220,7 @@ function plotly() {
 }
 
 export async function chart(target, description) {
-  const [traces, { xaxis, yaxis, ...rest }, size] = { histogram, bars, heatmap }[description.kind](
-    description,
-  );
+  const [traces, { xaxis, yaxis, ...rest }, size] = KINDS[description.kind](description);
   Object.assign(target.style, size);
   const axis = {
     automargin: true,

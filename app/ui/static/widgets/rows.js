@@ -1,8 +1,17 @@
-// Sending a file of rows to a version. The service renders the result.
+// Parts of a version's pages that the service renders from rows: a file's, or those it has served.
 
 import { call } from "../core/api.js";
 import { attempt, onFile, optionsOf, progressBar, showPart } from "../core/dom.js";
 import { remember } from "../core/drafts.js";
+
+/** A part that the page does not wait for, and can do without. */
+export function latePart(widget, { address }) {
+  const result = widget.querySelector("[data-result]");
+  attempt(widget, async () => {
+    const reply = await call(address).finally(() => showPart(result, ""));
+    showPart(result, await reply.text());
+  });
+}
 
 /** With `preload`, the same address first gives the result for the training rows. */
 export function sendRows(widget, { to, query = {}, preload }) {

@@ -1,9 +1,10 @@
-// From a file to a dataset, and the forms that fit with one press.
+// From a file or a source to a dataset, and the forms that fit with one press.
 
 import { call, callJson, go } from "../core/api.js";
 import { onFile, optionsOf, progressBar } from "../core/dom.js";
 import { remember } from "../core/drafts.js";
 import { fitRequest, jobForm } from "../core/jobs.js";
+import { parseValue } from "../editor/values.js";
 
 function store(file, show, options = []) {
   show(progressBar(`Reading ${file.name}`));
@@ -19,6 +20,30 @@ export function upload(widget, { base }) {
     const dataset = await store(file, show, optionsOf(widget));
     await go(`/ui/datasets/${dataset.id}${base ? `?from=${base}` : ""}`);
   });
+}
+
+export function snapshot(form, { base }) {
+  const { source, table, columns, path } = form.elements;
+  const key = `snapshot ${base ?? ""}`;
+  const kind = () => source.selectedOptions[0].dataset.kind;
+
+  function showFields() {
+    for (const label of form.querySelectorAll("[data-for]"))
+      label.hidden = label.control.disabled = label.dataset.for !== kind();
+  }
+
+  function request() {
+    const names = parseValue(columns.value, { type: "array", items: { type: "string" } });
+    return {
+      route: `/v1/sources/${source.value}/datasets?${new URLSearchParams(optionsOf(form))}`,
+      json: kind() === "s3" ? { path: path.value.trim() } : { table: table.value.trim(), columns: names },
+    };
+  }
+
+  remember(form, key);
+  source.addEventListener("change", showFields);
+  showFields();
+  jobForm(form, key, request, { query: base ? `?from=${base}` : "" });
 }
 
 export function example(form, { name, spec }) {

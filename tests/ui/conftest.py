@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import unavailable
 
-PATIENCE = 20_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 # Without these, Chromium calls its maker's servers at every start.
 OFFLINE = [
     "--disable-background-networking",

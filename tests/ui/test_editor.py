@@ -169,16 +169,17 @@ def test_an_evaluation_from_the_editor_to_a_version_on_the_same_data(server, ope
         page.get_by_label("Version", exact=True).fill(f"{old}@1")
         press(page, "Add version")
         press(page, "Add a spec")
+        page.get_by_role("checkbox", name="trees").uncheck()
         page.get_by_label("Spec", exact=True).last.fill("steps: [{kind: impute}, {kind: standardize}]")
         page.get_by_label("logistic").check()
         page.get_by_text("Options of logistic").click()
         page.get_by_role("textbox", name="max_iter").fill("20")
-        page.get_by_label("folds").fill("3")
+        page.get_by_label("folds", exact=True).fill("3")
         page.reload()
         press(page, "Evaluate")
 
         expect(page.get_by_role("row", name="my pipeline")).to_contain_text("not_converged")
-        for candidate in ("basic", "spec"):
+        for candidate in ("basic", "linear", "spec"):
             expect(page.get_by_role("row", name=f"{candidate} logistic")).to_contain_text("tied")
         expect(page.get_by_role("row", name=old)).not_to_contain_text("tied")
         expect(page.get_by_role("link", name="Unnamed")).to_have_attribute("href", f"/ui/datasets/{dataset}")
@@ -190,6 +191,32 @@ def test_an_evaluation_from_the_editor_to_a_version_on_the_same_data(server, ope
         made = fitted(server, page, name)
     assert (made["dataset"], made["rows"], made["spec"]["target"]) == (dataset, 178, "cultivar")
     assert (made["features"], made["spec"]["ignore"]) == (["hue"], ["ash"])
+
+
+def test_a_preset_becomes_a_version_of_that_preset(server, open_page):
+    direct, name = unique(), unique()
+    dataset = store(server, (EXAMPLES / "wine.csv").read_bytes())
+    asked = {"dataset": dataset, "target": "cultivar"}
+    evaluation = server.http.post(
+        "/v1/evaluations", json=asked | {"candidates": {"t": {"preset": "trees"}}, "folds": 2}
+    )
+    expected = server.http.post(f"/v1/featurizers/{direct}/fit", json=asked | {"preset": "trees"}).json()[
+        "spec"
+    ]["steps"]
+    with open_page(server.url) as page:
+        page.goto(f"/ui/evaluations/{evaluation.json()['id']}")
+        page.get_by_label("Name of the featurizer").fill(name)
+        press(page, "Make a version")
+        assert fitted(server, page, name)["spec"]["steps"] == expected
+
+        page.goto(f"/ui/datasets/{dataset}")
+        expect(page.get_by_label("Preset")).to_have_value("linear")
+        expect(page.locator(".reason").first).to_be_visible()
+        page.fill("#spec", "target: cultivar\npreset: trees")
+        expect(page.get_by_label("Preset")).to_have_value("trees")
+        page.fill("#name", name)
+        press(page, "Fit")
+        assert fitted(server, page, name, 2)["spec"]["steps"] == expected
 
 
 def test_lost_replies_make_no_second_version(server, open_page):

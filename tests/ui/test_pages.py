@@ -7,6 +7,7 @@ import re
 import pytest
 from featurizers_server.ui.views.evaluation import is_tied
 
+from featurizers.spec import PRESETS
 from tests.support.server import EXAMPLES, unique
 
 
@@ -42,13 +43,19 @@ def test_the_example_is_the_wine_file(server):
     assert server.http.get("/ui/example.csv").text == (EXAMPLES / "wine.csv").read_text()
 
 
-def test_the_suggested_steps_fit_what_a_fit_without_steps_does(server, customers):
-    reading = server.http.post(f"/ui/datasets/{customers}/reading?preset=basic", json={"target": "outcome"})
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_suggested_steps_fit_what_the_preset_does(server, customers, preset):
+    reading = server.http.post(
+        f"/ui/datasets/{customers}/reading?preset={preset}", json={"target": "outcome"}
+    )
+    asked = {"target": "outcome", "preset": preset}
+    reasons = server.http.get(f"/v1/datasets/{customers}/spec", params=asked).json()["reasons"]
+    assert reasons["city"] in words(reading.json()["html"])
     name = unique()
     from_page = fit(server, name, dataset=customers, target="outcome", steps=reading.json()["steps"])
-    left_to_it = fit(server, name, dataset=customers, target="outcome")
+    left_to_it = fit(server, name, dataset=customers, **asked)
     assert from_page["fingerprint"] == left_to_it["fingerprint"]
-    assert len(charts(page(server, f"/featurizers/{name}@1"))) == len(left_to_it["inputs"])
+    assert page(server, f"/featurizers/{name}@1").count('"Training values of') == len(left_to_it["inputs"])
     (heatmap,) = charts(page(server, f"/featurizers/{name}@1/heatmap"))
     assert [label for _, label in heatmap["ticks"]] == ["leaves", "pauses", "stays"]
 
@@ -59,6 +66,14 @@ def test_edges_are_drawn_on_a_histogram_only_in_its_own_units(server):
     fit(server, name, rows=rows, steps=steps)
     a, b, bins_of_b = charts(page(server, f"/featurizers/{name}@1"))
     assert (a["cutPoints"], b["cutPoints"], bins_of_b["kind"]) == ([4.5], [], "bars")
+
+
+def test_features_name_their_inputs(server):
+    name, rows = unique(), [{"a": at, "b": at % 3 + 1, "flat": 1} for at in range(9)]
+    steps = [{"kind": "expression", "features": {"ratio": "a / b"}}, {"kind": "select_variance"}]
+    fit(server, name, rows=rows, steps=[{"kind": "passthrough"}, *steps])
+    text = words(page(server, f"/featurizers/{name}@1"))
+    assert "ratio a, b" in text and "No feature depends on flat." in text
 
 
 def test_close_edges_and_many_levels_are_written_truly(server):

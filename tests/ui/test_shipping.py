@@ -11,6 +11,7 @@ from tests.support.server import Server, unique
 from tests.ui.actions import fit_rows, press
 
 MODEL = "<b>s3://models/42</b>"
+FLIGHTS = "CREATE TABLE flights AS SELECT i % 7 AS delay, i % 3 AS gate, 0 AS x FROM generate_series(1, 40) i"
 
 
 def test_an_alias_that_requires_a_tag_waits_for_it(server, open_page):
@@ -93,9 +94,7 @@ def test_a_table_is_taken_fitted_and_taken_again_under_a_path_prefix(tmp_path, o
             Server(tmp_path, "--root-path", "/ml", "--source", f"warehouse={url}") as server,
             open_page(f"{server.url}/ml") as page,  # which fails on a request outside the prefix
         ):
-            warehouse.execute(
-                "CREATE TABLE flights AS SELECT i AS delay, i % 3 AS gate, 0 AS x FROM generate_series(1, 40) i"
-            )
+            warehouse.execute(FLIGHTS)
             page.goto(f"{server.url}/ml/ui")
             form = page.get_by_role("form", name="Take from a source")
             form.get_by_label("Table or view").fill("flihgts")

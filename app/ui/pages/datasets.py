@@ -6,7 +6,7 @@ from fastapi import Query, Request
 from sqlalchemy import Connection
 from starlette.responses import Response
 
-from featurizers.spec import FitSpec
+from featurizers.spec import PRESETS, FitSpec
 
 from ...api import ThisCall
 from ...base.problems import Problem
@@ -59,8 +59,7 @@ async def dataset_page(
     elif evaluation:
         spec = await _candidate_spec(call, evaluation, candidate)
         origin = f"candidate “{candidate}” of evaluation {evaluation}"
-    # A spec without steps has always meant `basic`.
-    preset = spec.get("preset", "basic") if origin and "steps" not in spec else specs.DEFAULT_PRESET
+    preset = spec.get("preset", specs.FIRST_PRESET)
     start = {"dataset": id, "origin": origin, "name": name, "spec": spec, "preset": preset}
     start["columns"] = [column.name for column in table.inputs]
     shelves = service.catalog.shelves.values()
@@ -71,7 +70,7 @@ async def dataset_page(
             "dataset.html",
             dataset=dataset,
             fitted=fitted,
-            presets=specs.PRESETS,
+            presets=PRESETS,
             editor=start | _editor_forms() if viewer.can_write else None,
             **reading_view(table, request.query_params),
         )
@@ -101,7 +100,7 @@ async def _candidate_spec(call: Call, evaluation_id: str, name: str) -> dict[str
 def _editor_forms() -> dict[str, Any]:
     return {
         "kinds": specs.step_kinds(),
-        "presets": specs.PRESETS,
+        "presets": PRESETS,
         "readingForm": specs.reading_form(),
         "settingsForm": specs.settings_form(FitSpec, "dataset", "target", "steps", "preset"),
     }

@@ -124,7 +124,9 @@ def _reading(
     suggested: dict[str, Any] = {}
     try:
         key = (dataset_id, preset, spec.model_dump_json())
-        suggested = recent(key, lambda: suggest_spec(table, spec.target, limits, spec.ignore))
+        suggested = recent(
+            key, lambda: suggest_spec(table, spec.target, limits, spec.ignore, preset or None, spec.task)
+        )
         reply["steps"] = suggested["spec"]["steps"]
     except FeaturizerError as error:
         said = any(each["detail"] == error.detail for each in table.warnings)

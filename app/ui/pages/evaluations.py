@@ -4,6 +4,7 @@ from fastapi import Request
 from starlette.responses import RedirectResponse, Response
 
 from featurizers.evaluation.models import MODELS
+from featurizers.spec import PRESETS
 
 from ...api import WRITE, ThisCall
 from ...api.evaluations import NewEvaluation
@@ -55,7 +56,7 @@ async def new_evaluation_page(call: ThisCall, viewer: ThisViewer, dataset: str =
         dataset=chosen,
         others=others,
         refs=refs,
-        presets=specs.PRESETS,
+        presets=PRESETS,
         models=MODELS,
         form=form,
     )

@@ -15,18 +15,19 @@ from featurizers.fitting.preview import brief_step
 from featurizers.fitting.refit import refit_spec
 from featurizers.formats.datasets.dataset import StoredTable
 from featurizers.formats.options import ReadOptions
-from featurizers.spec import FitSpec, parse_spec
+from featurizers.spec import DEFAULT_PRESET, FitSpec, parse_spec
 from featurizers.steps import describe_kinds
 from featurizers.versions.version import Version
 
-PRESETS = {"basic": "Fills gaps, standardizes numbers, one-hot encodes categories, and weighs words."}
-DEFAULT_PRESET = "basic"
+FIRST_PRESET = "linear"  # its features suit every model
 
 
 def brief_spec(spec: FitSpec) -> dict[str, Any]:
-    """What differs from the defaults, with the steps last. It names no dataset."""
+    """What differs from the defaults, with the steps or the preset last. It names no dataset."""
     brief = spec.model_dump(mode="json", exclude_defaults=True, exclude={"dataset", "steps"})
-    return brief if spec.steps is None else brief | {"steps": [brief_step(step) for step in spec.steps]}
+    if spec.steps is None:
+        return brief | {"preset": spec.preset or DEFAULT_PRESET}
+    return brief | {"steps": [brief_step(step) for step in spec.steps]}
 
 
 def spec_to_refit(base: Version, table: StoredTable, limits: Limits) -> dict[str, Any]:

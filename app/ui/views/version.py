@@ -1,6 +1,7 @@
 """What the page of a version shows, worked out from the version alone."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ def version_view(version_id: str, runtime: Runtime, query: Mapping[str, str]) ->
     example = runtime.input_schema()["examples"][0]
     numbered = list(enumerate(runtime.feature_names))
     selections = zip(version.steps, learned, strict=True)
+    features = Listing.of(numbered, query, "feature", _FEATURES_A_PAGE, lambda pair: pair[1])
+    by_source = groupby(features.shown, lambda pair: runtime.lineage.sources_at(pair[0]))
     return {
         "version": version,
         "width": runtime.plan.width,
@@ -60,7 +63,9 @@ def version_view(version_id: str, runtime: Runtime, query: Mapping[str, str]) ->
             for fitted, found in selections
             if found["kind"] == "fmax"
         ],
-        "features": Listing.of(numbered, query, "feature", _FEATURES_A_PAGE, lambda pair: pair[1]),
+        "features": features,
+        "by_source": [(sources, list(group)) for sources, group in by_source],
+        "unused_inputs": runtime.lineage.unused_inputs,
         "fields": [(column.name, column.type, example[column.name]) for column in version.inputs],
     }
 

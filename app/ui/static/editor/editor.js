@@ -29,7 +29,7 @@ export function editor(root, start) {
   let timer;
 
   const text = specText(textarea, show);
-  const isFollowing = () => same(text.spec.steps ?? null, draft.suggested);
+  const isFollowing = () => text.spec.steps === undefined || same(text.spec.steps, draft.suggested ?? false);
 
   function changed() {
     Object.assign(draft, { text: textarea.value, name: name.value });
@@ -76,7 +76,9 @@ export function editor(root, start) {
 
   const setKey = (option, value) => edit((spec) => withKey(spec, option, value));
   const stepsOf = (spec) => (Array.isArray(spec.steps) ? [...spec.steps] : []);
-  const withSteps = (spec, steps) => withKey(withKey(spec, "preset", undefined), "steps", steps ?? undefined);
+  const withSteps = (spec, steps) => withKey(withKey(spec, "preset", undefined), "steps", steps);
+  // A spec with neither would be fitted as `basic`, whatever the page shows.
+  const withPreset = (spec, name) => withKey(withKey(spec, "steps", undefined), "preset", name);
   const editSteps = (change, undoable) =>
     edit((spec) => {
       const steps = stepsOf(spec);
@@ -105,6 +107,7 @@ export function editor(root, start) {
     [columns, ...forms].forEach((each) => each.show(spec));
     steps.show(stepsOf(spec));
     part("edited").hidden = isFollowing();
+    part("columns").classList.toggle("own-steps", !isFollowing());
     part("following").textContent = isFollowing()
       ? `${start.presets[draft.preset]} The steps follow the label, the types and the reading options until you change them.`
       : "These are your own steps. They no longer follow the preset.";
@@ -143,11 +146,15 @@ export function editor(root, start) {
     if (before !== textarea.value || chosen !== draft.preset) return void settle();
     // The text is not rewritten under the cursor.
     const typing = document.activeElement === textarea;
-    if (!reading.problem && !typing && isFollowing() && !same(reading.steps, draft.suggested)) {
-      if (Object.hasOwn(start.presets, text.spec.preset)) draft.preset = preset.value = text.spec.preset;
-      draft.suggested = reading.steps;
-      text.write(withSteps(text.spec, reading.steps));
-      changed();
+    if (!reading.problem && isFollowing()) {
+      const named = text.spec.preset ?? draft.preset;
+      if (Object.hasOwn(start.presets, named)) draft.preset = preset.value = named;
+      const wanted = reading.steps ? withSteps(text.spec, reading.steps) : withPreset(text.spec, named);
+      if (!typing && !same(wanted, text.spec)) {
+        draft.suggested = reading.steps;
+        text.write(wanted);
+        changed();
+      }
     }
     show();
   });
@@ -191,7 +198,7 @@ export function editor(root, start) {
   const followPreset = () =>
     edit((spec) => {
       Object.assign(draft, { preset: preset.value, suggested: null });
-      return withSteps(spec, undefined);
+      return withPreset(spec, preset.value);
     }, true);
 
   textarea.addEventListener("input", refreshSoon);

@@ -111,7 +111,7 @@ export function evaluate(form, { dataset, columns, modelForms, readingForm, sett
       ),
     ]);
     const candidates = [
-      ...ticked("preset").map((preset) => [preset, {}]),
+      ...ticked("preset").map((preset) => [preset, { preset }]),
       ...draft.versions.map((ref) => [ref, { from: ref }]),
       ...(await Promise.all(specs)),
     ];

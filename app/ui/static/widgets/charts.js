@@ -206,7 +206,7 @@ function heatmap({ columns, ticks, rows, shades, values, gray, written, square, 
 const KINDS = { bars, heatmap, histogram, timeline };
 let loading;
 
-/** Plotly is large, so only a page with a chart loads it. */
+/** Plotly is large, so only a page with a chart loads it, and only once the rest is up. */
 function plotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = Object.assign(document.createElement("script"), {
@@ -214,7 +214,9 @@ function plotly() {
       onerror: reject,
     });
     script.onload = () => resolve(window.Plotly);
-    document.head.append(script);
+    const fetchIt = () => document.head.append(script);
+    if (document.readyState === "complete") fetchIt();
+    else addEventListener("load", fetchIt);
   });
   return loading;
 }

@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from .programs import unavailable
 from .server import free_port
@@ -20,7 +23,7 @@ class Postgres:
         self.programs, self.port = Path(found).parent, free_port()
         # It refuses to run as root, and its own user cannot enter pytest's folders.
         self._user = "postgres" if os.geteuid() == 0 else None
-        self._folder = Path(tempfile.mkdtemp(prefix="featurizers-postgres-"))
+        self._folder = self.socket_folder = Path(tempfile.mkdtemp(prefix="featurizers-postgres-"))
         if self._user:
             shutil.chown(self._folder, self._user)
         self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync", "data")
@@ -32,16 +35,33 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = (
+            f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories={self.socket_folder}"
+        )
         self._run("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log", "--options", options)
 
     def stop(self, check=True):
         self._run("pg_ctl", "stop", "--wait", "--pgdata=data", "--mode=immediate", check=check)
 
-    def new_database(self):
-        """The URL of an empty database."""
+    @contextmanager
+    def frozen(self):
+        """Its processes stop, while the kernel goes on accepting connections and bytes for them."""
+        stopped = [psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))]
+        try:
+            stopped[0].suspend()
+            for child in stopped[0].children():
+                with suppress(psutil.NoSuchProcess):
+                    child.suspend()
+                    stopped.append(child)
+            yield
+        finally:
+            for process in stopped:
+                process.resume()
+
+    def new_database(self, *flags):
+        """The URL of an empty database. The flags are `createdb`'s."""
         name = f"test_{uuid.uuid4().hex}"
-        self._run("createdb", "--host=127.0.0.1", f"--port={self.port}", "--username=postgres", name)
+        self._run("createdb", "--host=127.0.0.1", f"--port={self.port}", "--username=postgres", *flags, name)
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
     def dump(self, url):

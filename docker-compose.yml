@@ -1,3 +1,4 @@
+# echo "FEATURIZERS_API_KEY=$(openssl rand -hex 24)" > .env
 # docker compose up
 # With Dask: FEATURIZERS_DASK_SCHEDULER=tcp://dask-scheduler:8786 docker compose --profile dask up
 name: featurizers
@@ -6,21 +7,25 @@ x-featurizers: &featurizers
   build: .
   init: true
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 35s  # more than the drain and the shutdown together
   volumes:
     - data:/data
+    - socket:/var/run/postgresql
 
-x-database-url: &database-url postgresql://featurizers:${POSTGRES_PASSWORD:-featurizers}@database/featurizers
+x-database-url: &database-url postgresql://featurizers@/featurizers?host=/var/run/postgresql
 
 services:
+  # It has no network. Only containers that mount its socket reach it, and the image asks those for no password.
   database:
     image: postgres:17
     restart: unless-stopped
+    network_mode: none
     environment:
       POSTGRES_USER: featurizers
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-featurizers}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-featurizers}  # the image wants one, but nothing uses it
     volumes:
       - database:/var/lib/postgresql/data
+      - socket:/var/run/postgresql
     healthcheck:
       # Over TCP, which the server that only initializes the database does not listen on.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=featurizers]
@@ -35,8 +40,8 @@ services:
     environment:
       FEATURIZERS_DATABASE_URL: *database-url
       FEATURIZERS_API_KEY: ${FEATURIZERS_API_KEY:-}
-      # It may start without a key only because its port is published on loopback alone.
-      FEATURIZERS_NO_AUTH: "true"
+      # Without a key it refuses to start: before Docker 28, the LAN can reach a port published on loopback.
+      FEATURIZERS_NO_AUTH: ${FEATURIZERS_NO_AUTH:-false}
       FEATURIZERS_ALLOWED_HOST: service
     ports:
       - 127.0.0.1:${FEATURIZERS_PORT:-8000}:8000
@@ -80,3 +85,4 @@ networks:
 volumes:
   data:
   database:
+  socket:

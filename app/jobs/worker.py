@@ -103,9 +103,8 @@ class _Slot:
                 if attempt := self._claim():
                     self.busy_since = monotonic()
                     self._run(attempt, self._living_child())
-            except (
-                exc.SQLAlchemyError
-            ):  # `Database` logs it; a job that we held is taken up when its lease ends
+            except exc.SQLAlchemyError:
+                # `Database` logs it. A job that we held is taken up when its lease ends.
                 sleep(_RETRY_SECONDS)
             except Exception as error:
                 log.error("the worker failed and carries on", exc_info=error)
@@ -132,7 +131,7 @@ class _Slot:
         with self._database.writing() as connection:
             return jobs.claim(connection, self._settings.job_lease_seconds)
 
-    def _must_make_way(self, connection: Connection, seconds_at_work: float) -> bool:
+    def _must_make_way(self, seconds_at_work: float) -> bool:
         return False
 
     def _run(self, attempt: jobs.Attempt, running: _Child) -> None:
@@ -173,7 +172,8 @@ class _Slot:
                         ours = jobs.renew(connection, attempt, lease, progress, stage)
                         if not ours and jobs.get_status(connection, attempt.id) != "succeeded":
                             break
-                        making_way = self._must_make_way(connection, monotonic() - at_work_since)
+                    with suppress(exc.SQLAlchemyError):
+                        making_way = self._must_make_way(monotonic() - at_work_since)
                     renewed = monotonic()
         except (EOFError, OSError):
             self._retire()
@@ -221,37 +221,36 @@ class _SpareSlot(_Slot):
     def __init__(self, worker: Worker, others: list[_Slot]) -> None:
         super().__init__(worker)
         self._others, self._last_used = others, 0.0
-        self._is_small: dict[str, bool] = {}  # by job, so that each is measured once
+        self._large: set[str] = set()  # waiting jobs, so that each is measured once
 
     def _claim(self) -> jobs.Attempt | None:
-        if all(monotonic() - slot.busy_since > _BUSY_SECONDS for slot in self._others):
-            with self._database.reading() as connection:
-                job_id = self._next_small_fit(connection)
-            if job_id is not None:
-                self._last_used = monotonic()
-                with self._database.writing() as connection:
-                    return jobs.claim_untried(connection, job_id, self._settings.job_lease_seconds)
+        all_busy = all(monotonic() - slot.busy_since > _BUSY_SECONDS for slot in self._others)
+        if all_busy and (job_id := self._next_small_fit()):
+            self._last_used = monotonic()
+            with self._database.writing() as connection:
+                return jobs.claim_untried(connection, job_id, self._settings.job_lease_seconds)
         if monotonic() - self._last_used > _SPARE_KEPT_SECONDS:
             self._retire()
         sleep(_IDLE_SECONDS)
         return None
 
-    def _must_make_way(self, connection: Connection, seconds_at_work: float) -> bool:
+    def _must_make_way(self, seconds_at_work: float) -> bool:
         overdue = seconds_at_work > self._settings.short_fit_seconds
         all_busy = all(slot.busy_since < inf for slot in self._others)
-        return overdue and all_busy and self._next_small_fit(connection) is not None
+        return overdue and all_busy and self._next_small_fit() is not None
 
-    def _next_small_fit(self, connection: Connection) -> str | None:
-        known = self._is_small
-        self._is_small = {
-            job_id: known[job_id] if job_id in known else self._are_small(datasets)
-            for job_id, datasets in jobs.untried_fits(connection).items()
-        }
-        return next((job_id for job_id, is_small in self._is_small.items() if is_small), None)
-
-    def _are_small(self, datasets: list[str]) -> bool:
-        paths = (path for each in datasets for path in (self._worker.folder.datasets / each).rglob("*"))
-        try:
-            return sum(path.stat().st_size for path in paths) <= _SMALL_DATA_BYTES
-        except FileNotFoundError:  # another job is writing there
-            return False
+    def _next_small_fit(self) -> str | None:
+        with self._database.reading() as connection:
+            waiting = jobs.untried_fits(connection)
+        self._large &= waiting.keys()
+        for job_id, datasets in waiting.items():
+            if job_id not in self._large:
+                try:
+                    if sum(map(self._worker.folder.size_of, datasets)) <= _SMALL_DATA_BYTES:
+                        return job_id
+                except FileNotFoundError:  # another job is writing there
+                    continue
+                except Problem:  # the dataset store is away, so the job waits for its turn
+                    pass
+                self._large.add(job_id)
+        return None

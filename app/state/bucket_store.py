@@ -72,6 +72,10 @@ class BucketStore:
             names = (name for name in listed if not {"", ".."} & set(name.split("/")))
             self._bucket.download({prefix + name: folder / name for name in names})
 
+    def size_of(self, dataset_id: str) -> int:
+        with _as_storage_problem():
+            return sum(each.size for each in self._bucket.objects(self._prefix(dataset_id)).values())
+
     def sweep(self) -> None:
         """Settle every claim that no living process holds."""
         with self._database.reading() as connection:

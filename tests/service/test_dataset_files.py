@@ -1,6 +1,7 @@
 """A dataset's files outlast its readers, and fits leave nothing in its folder that no version uses."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
@@ -12,6 +13,7 @@ from tests.support.calls import ASYNC, address, answered, fit, job_when, refused
 from tests.support.server import unique, wait_for
 
 ROWS = 400_000
+RECORDS = [{"age": 20, "city": "Oslo"}, {"age": 30, "city": "Rome"}] * 50
 
 
 @pytest.fixture
@@ -55,3 +57,20 @@ def test_only_a_fit_that_succeeds_keeps_its_typed_copy(server, dataset):
     answered(http.post(f"/v1/jobs/{job['id']}/cancel"))
     job_when(http, job["id"], "cancelled")
     wait_for(lambda: set(readings.iterdir()) == kept, 20)
+
+
+def test_transforms_that_race_a_deletion_finish_or_get_404(server):
+    path = f"{address(fit(server.http))}/transform"
+
+    def transform_until_refused(dataset):
+        while (reply := server.http.post(path, json={"dataset": dataset})).status_code == 200:
+            assert len(reply.json()["data"]) == len(RECORDS)
+        refused(reply, 404, "dataset_not_found")
+
+    with ThreadPoolExecutor(6) as pool:
+        for _ in range(8):
+            dataset = answered(server.http.post("/v1/datasets", json=RECORDS), 201)["id"]
+            racing = pool.map(transform_until_refused, [dataset] * 6)
+            assert server.http.delete(f"/v1/datasets/{dataset}").status_code == 204
+            list(racing)
+            wait_for(lambda dataset=dataset: not (server.data_dir / "datasets" / dataset).exists(), 10)

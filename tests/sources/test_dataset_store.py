@@ -68,6 +68,7 @@ def test_the_cache_keeps_what_was_used_last_within_its_bound(s3, tmp_path):
     a, b, c = (first.finish_upload(*first.begin_upload()) for _ in range(3))
     size = sum(path.stat().st_size for path in (first.cache / a).rglob("*") if path.is_file())
     second = Replica(tmp_path / "second", bucket, dataset_cache_bytes=int(2.5 * size))
+    assert (second.folder.size_of(a), second.cached()) == (size, set())
     for dataset_id in (a, b, a, c):
         assert second.folder.open(dataset_id).rows == 1000
     assert second.cached() == {a, c}

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import numpy as np
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -173,7 +174,12 @@ def test_one_replica_takes_a_table_in_and_another_fits_on_it(replicas, take, min
 
 
 def test_types_keep_their_meaning(replicas, take):
-    assert rows_of(replicas[1], answered(take("warehouse", table="kinds"), 201)) == [
+    dataset = answered(take("warehouse", table="kinds"), 201)
+    rows, types = rows_of(replicas[1], dataset), {each["name"]: each["type"] for each in dataset["columns"]}
+    # Outside the years 1 to 9999, a datetime is shown in seconds.
+    for name, day in (("far", "12000-01-01"), ("ancient", "-0043-03-15")):
+        assert (types[name], float(rows[0].pop(name))) == ("datetime", np.datetime64(day, "s").astype(int))
+    assert rows == [
         {
             "plain": 1.5,
             "nan": None,

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..base.logs import event, log, request_id
 from ..base.problems import Problem, as_problem
+from ..db.database import caller_left
 from ..db.versions import Entry
 from ..state.memory import Share, current_share
 from ..state.service import Call, Service
@@ -78,6 +79,7 @@ class Gateway:
                 reply = await transform(call, match[1], scope["query_string"], receive_while_admitted)
                 await reply(scope, receive, sender)
             else:
+                caller_left.set(scope.get("client_left", bool))
                 await self.routes(scope, receive_while_admitted, sender)
         except ClientDisconnect as error:
             error.__traceback__ = None

@@ -31,14 +31,19 @@ class DaskEngine:
 
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._checked: set[str] | None = None  # the workers whose release is known
 
     def summaries(self, query: Query[Summary]) -> Iterator[Summary]:
         client = self._client
         with self._reporting():
+            threads = client.nthreads()
+            if self._checked is None or threads.keys() - self._checked:
+                self._check_releases()
+                self._checked = set(threads)
             # A task, where scattered data would be lost for good with its worker.
             shared = client.submit(_hold, _Opaque(query), pure=False)
             chunks = iter(query.view.training.chunks())
-            ahead = _AHEAD * max(sum(client.nthreads().values()), 1)
+            ahead = _AHEAD * max(sum(threads.values()), 1)
             running: deque[Any] = deque()
             while True:
                 more = islice(chunks, ahead - len(running))
@@ -49,6 +54,18 @@ class DaskEngine:
 
     def release(self, operations: Collection[Stage]) -> None:
         """Workers keep no chunks."""
+
+    def _check_releases(self) -> None:
+        """The scheduler unpickles tasks too, and another release might compute something else."""
+        found = self._client.get_versions(packages=["featurizers"])
+        ours = found["client"]["packages"]["featurizers"]
+        workers = {f"worker at {address}": each for address, each in found["workers"].items()}
+        for name, each in {"scheduler": found["scheduler"], **workers}.items():
+            if (theirs := each["packages"]["featurizers"]) != ours:
+                raise ClusterError(
+                    f"The Dask {name} has {f'Featurizers {theirs}' if theirs else 'no Featurizers'}. Install "
+                    f"release {ours} on the scheduler and on every worker, and restart them."
+                )
 
     def _result(self, future: Any) -> Any:
         waited_alone = 0
@@ -79,6 +96,13 @@ class DaskEngine:
         except (OSError, CancelledError) as error:
             raise ClusterError(
                 f"The connection to the Dask cluster was lost ({error}). Fit again."
+            ) from error
+        except RuntimeError as error:
+            if "deserialization" not in str(error):  # Dask has no class for it
+                raise
+            raise ClusterError(
+                f"The Dask scheduler cannot read the work ({error.__cause__ or 'see its log'}). It needs the same "
+                "releases of Python, Featurizers and Dask as this process."
             ) from error
 
 

@@ -47,9 +47,8 @@ def problem_reply(problem: Problem, scope: Scope) -> Reply:
     call: Call = scope["call"]
     call.code = problem.code
     document = problem.document() | {"request_id": call.request_id}
-    if scope["path"].removeprefix(scope["root_path"]).split("/")[1:2] == [
-        "v2"
-    ]:  # its clients show no other form
+    path = scope["path"].removeprefix(scope["root_path"])
+    if f"{path}/".startswith("/v2/"):  # its clients show no other form
         reply = json_document({"error": document["detail"]}, problem.status)
     else:
         reply = Reply(orjson.dumps(document), b"application/problem+json", problem.status)

@@ -71,7 +71,7 @@ def create_app(
     # Starlette's outermost layer would answer 500 to every error before the gateway could map it.
     stack = routes.build_middleware_stack()
     routes.middleware_stack = stack.app if isinstance(stack, ServerErrorMiddleware) else stack
-    return Gateway(service, routes)
+    return Gateway(service, routes, ui.refusal_page)
 
 
 def create_routes() -> FastAPI:

@@ -1,16 +1,17 @@
 """Clients that stall, offer an upgrade, or meet a server that is stopping."""
 
+import errno
 import json
 import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from http.client import IncompleteRead
 
-import httpx
 import pytest
 
 from tests.support.calls import address, answered, fit
@@ -25,7 +26,7 @@ H2C = ("Connection: Upgrade, HTTP2-Settings", "Upgrade: h2c", "HTTP2-Settings: A
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
     """With a key, two workers and short timeouts. The last test stops it."""
-    flags = ["--stall-seconds", 1, "--keep-alive-seconds", 3, "--drain-seconds", 2, "--workers", 2]
+    flags = ["--stall-seconds", 1, "--keep-alive-seconds", 3, "--drain-seconds", 3, "--workers", 2]
     with Server(tmp_path_factory.mktemp("strict"), *flags, env={"FEATURIZERS_API_KEY": "secret"}) as server:
         server.http.headers.update({"authorization": "Bearer secret", "connection": "close"})
         yield server
@@ -115,43 +116,55 @@ def test_a_slow_body_and_a_pause_between_requests_are_no_stalls(strict):
         assert reply_on(client).status == 200
 
 
+@contextmanager
+def slow_upload(server, key):
+    """An upload that keeps arriving. Gives a function that sends the rest and returns the status."""
+    size, hurry = 1 << 23, threading.Event()
+
+    def send(client):
+        left = size // 2 - 1
+        while not hurry.wait(0.05):
+            client.sendall(b"1\n" * 600)
+            left -= 600
+        client.sendall(b"1\n" * left)
+        return reply_on(client).status
+
+    request = post("/v1/datasets", b"a\n", key, length=size)
+    with connect(server.port, request) as client, ThreadPoolExecutor() as pool:
+        sending = pool.submit(send, client)
+        try:
+            yield lambda: hurry.set() or sending.result()
+        finally:
+            hurry.set()
+
+
 def test_a_write_is_refused_if_its_key_was_revoked_while_its_body_arrived(strict):
     key = strict.run("keys", "create", "leaked", "--scope", "write").stdout.strip()
     stored = answered(strict.http.get("/v1/datasets"))
-    request = post("/v1/datasets", b"a\n", f"Authorization: Bearer {key}", length=1 << 22)
-    with connect(strict.port, request) as client, ExitStack() as stack:
-        revoking = stack.enter_context(ThreadPoolExecutor()).submit(strict.run, "keys", "revoke", "leaked")
-        left = (1 << 22) - 2
-        while not revoking.done():
-            left -= client.send(b"1\n" * 600)
-            time.sleep(0.05)
-        client.sendall(b"1\n" * (left // 2))
-        assert reply_on(client).status == 401
+    with slow_upload(strict, f"Authorization: Bearer {key}") as finish:
+        assert strict.run("keys", "revoke", "leaked").returncode == 0
+        assert finish() == 401
     assert answered(strict.http.get("/v1/datasets")) == stored
 
 
 def test_after_sigterm_it_is_not_ready_and_serves_and_then_refuses(strict):
     transform = f"{address(fit(strict.http))}/transform"
-    get = lambda path: httpx.get(strict.url + path, trust_env=False).status_code  # noqa: E731
-    assert get("/v2/health/live") == get("/v2/health/ready") == 200
-    with connect(strict.port, post("/v1/datasets", b"a\n", KEY, length=1 << 22)) as busy:
+
+    def get(path):
+        """On a new connection, and without a key."""
+        with connect(strict.port, f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()) as client:
+            return reply_on(client).status
+
+    def is_refused():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", strict.port)) == errno.ECONNREFUSED
+
+    with slow_upload(strict, KEY) as finish:
+        assert get("/v2/health/live") == get("/v2/health/ready") == 200
         strict.process.send_signal(signal.SIGTERM)
-        left = (1 << 22) - 2
-
-        def meanwhile(condition):
-            nonlocal left
-            left -= busy.send(b"1\n" * 600)
-            return condition()
-
-        wait_for(lambda: meanwhile(lambda: get("/readyz") == get("/v2/health/ready") == 503))
+        wait_for(lambda: get("/readyz") == get("/v2/health/ready") == 503)
         assert get("/healthz") == 200
         assert answered(strict.http.post(transform, content=ROW))["data"] == [[0.25, 1, 0]]
-
-        def is_refused():
-            with socket.socket() as client:
-                return client.connect_ex(("127.0.0.1", strict.port)) != 0
-
-        wait_for(lambda: meanwhile(is_refused))
-        busy.sendall(b"1\n" * (left // 2))
-        assert reply_on(busy).status == 201
+        wait_for(is_refused)
+        assert finish() == 201
     assert strict.process.wait(60) == 0

@@ -8,12 +8,14 @@ from contextlib import suppress
 import httpx
 import pytest
 from featurizers_server.base.settings import Settings
+from playwright.sync_api import expect
 from pydantic import ValidationError
 
 from featurizers.client import Client
 from tests.support.calls import ASYNC, ROWS, SPEC, STEPS, answered, refused
 from tests.support.programs import unavailable
-from tests.support.server import Server, free_port, wait_for
+from tests.support.server import Server, free_port, unique, wait_for
+from tests.ui.actions import press
 from tests.ui.conftest import open_page  # noqa: F401
 
 CONFIGURATION = """
@@ -122,6 +124,24 @@ def test_the_python_client(proxies):
 def test_only_its_own_pages_pass_the_guard(proxies, headers, allowed):
     reply = proxies["keeping"].post("/v1/featurizers/people@1/transform", json=ROWS, headers=headers)
     answered(reply) if allowed else refused(reply, 403, "forbidden_origin")
+
+
+def test_the_pages_buttons_work(http, open_page):  # noqa: F811
+    url, name = str(http.base_url).rstrip("/"), unique()
+    for _ in range(2):
+        answered(http.post(f"/v1/featurizers/{name}/fit", json=SPEC), 201)
+    with open_page(url, ignore_https_errors=True) as page:
+        page.goto(f"{url}/ui/")
+        page.get_by_role("link", name=name).first.click()
+        page.wait_for_url(f"{url}/ui/featurizers/{name}")
+        page.goto(f"{url}/ui/featurizers/{name}@1")
+        page.locator("#try").get_by_label("age").fill("30")
+        press(page, "Transform")
+        expect(page.locator("#try td.number").first).to_have_text("0.25")
+        assert f"{url}/v1/featurizers/{name}@1/transform" in page.locator("#try pre").inner_text()
+        press(page, "Promote")
+        expect(page.locator(".tag", has_text="production")).to_be_visible()
+    assert answered(http.get(f"/v1/featurizers/{name}@production"))["version"] == 1
 
 
 def test_a_browser_calls_through_the_proxy_and_another_site_cannot(proxies, server, open_page):  # noqa: F811

@@ -64,9 +64,7 @@ class Call:
     """One request. The gateway makes its log line, metrics and `Featurizer-*` headers from this."""
 
     caller: Caller
-    memory = Share(
-        Budget(0)
-    )  # until the gateway gives it its own: a call that is answered at once needs none
+    memory = Share(Budget(0))  # the gateway gives each call its own, unless it is answered at once
     entry: Entry | None = None  # the first version that was resolved
     route: str | None = None
     code: str | None = None  # of the problem, if there was one

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from featurizers_server.state.traffic.sampling import Sampler, joined
+from featurizers_server.state.traffic.sampling import Sampler, baseline_of
 
 import featurizers
 from featurizers.compare.drift import judge_counts
@@ -57,11 +57,11 @@ def alarms(training_rows, batch_sizes, trials):
 
 def served_counts(featurizer, *requests):
     """What a serving process makes of one round's requests."""
-    sampler, samples, rows = Sampler(featurizer._version), [], 0
+    sampler, samples, rows = Sampler(featurizer._runtime), [], 0
     for request in requests:
         opened = sampler.sample(featurizer._runtime.reader.open(request, limits=LIBRARY_LIMITS), 0, samples)
         rows += sum(frame.rows for frame, _ in opened.batches(Report()))
-    return sampler.baseline.count_samples(rows, joined(samples))
+    return sampler.count_rows(rows, samples)
 
 
 def served_alarms(training_rows, window_sizes, versions, hours):
@@ -75,7 +75,7 @@ def served_alarms(training_rows, window_sizes, versions, hours):
 
     for _ in range(versions):
         featurizer = fit_sample(random, training_rows, time=times(training_rows, -8760, 8760))
-        baseline = Sampler(featurizer._version).baseline
+        baseline = baseline_of(featurizer._version)
         for hour in range(hours):
             found.append([])
             for rows in window_sizes:

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from featurizers_server.state.traffic.sampling import WHOLE_ROWS, baseline_of
+from featurizers_server.state.traffic.sampling import WHOLE_ROWS, Sampler, baseline_of
 
 import featurizers
 from featurizers.compare.counts import Counts
@@ -53,6 +53,31 @@ def test_counts_stored_in_parts_give_the_report_of_all_the_rows():
                 < column["max"]
                 <= found["columns"][name]["max"]
             )
+
+
+@pytest.mark.parametrize("names", [["x"], ["code"], ["x", "flag", "code", "note", "at"]])
+def test_records_kept_as_cells_count_as_their_frames_do(names):
+    types = {"x": "number", "flag": "boolean", "code": "category", "note": "text", "at": "datetime"}
+    kinds = {"code": "one_hot", "note": "text_length", "at": "datetime_parts"}
+    rows = [
+        dict(zip(types, cells, strict=True))
+        for cells in [
+            (1.5, True, "a", "one two", "2024-03-01"),
+            (2, "no", 1, " two ", "2024-03-02T10:00:00+02:00"),
+            (None, 1, True, None, None),
+            (7.0, None, " a", "", "2024-05-01"),
+        ]
+    ]
+    steps = [{"kind": kinds.get(name, "passthrough"), "columns": [name]} for name in names]
+    featurizer = featurizers.fit(rows, steps, types=types)
+    assert all(featurizer._runtime.transform_record(row) is not None for row in rows)
+    sampler = Sampler(featurizer._runtime)
+    found = sampler.count_rows(4, [sampler.sample_record(row, 100) for row in rows])
+    assert found.to_bytes() == served_counts(featurizer, *rows).to_bytes()
+
+    kept = list(filter(None, (sampler.sample_record(rows[0], 100) for _ in range(40_000))))
+    assert len(kept) < 3 * WHOLE_ROWS
+    assert sampler.count_rows(40_000, kept).sums[0] == pytest.approx(40_000, rel=0.1)
 
 
 def test_no_string_or_exact_number_of_a_row_is_stored():
@@ -106,7 +131,7 @@ def test_few_rows_are_called_too_few():
 
 def test_ignore_takes_names_with_commas_and_refuses_a_misspelt_one():
     names = ["a", "b", "c, d"]
-    featurizer = featurizers.fit(dict.fromkeys([*names, "id"], np.arange(99.0)), ignore=["id"])
+    featurizer = featurizers.fit(dict.fromkeys([*names, "id"], np.linspace(0, 9, 99)), ignore=["id"])
     batch = dict.fromkeys(names, [500] * 50)
     for ignore, left in (("c, d", ["a", "b"]), (["a, b"], ["c, d"]), (["a", "c, d", "id"], ["b"])):
         report = featurizer.drift(batch, ignore=ignore)

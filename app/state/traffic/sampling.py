@@ -5,28 +5,34 @@ are kept and each weighs twice as much. So the work grows with the logarithm of 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import random
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from featurizers.compare.counts import Baseline
+from featurizers.compare.counts import Baseline, Counts
 from featurizers.core.blocks import join_rows, size_in_bytes
-from featurizers.core.limits import MIB
+from featurizers.core.limits import LIBRARY_LIMITS, MIB
 from featurizers.core.notices import Report
 from featurizers.core.table import Frame
 from featurizers.formats.rows.reader import OpenRows, ReadRows
+from featurizers.formats.sources.base import picker, transposed
+from featurizers.versions.runtime import Runtime
 from featurizers.versions.version import Version
 
 WATCHED_INPUTS = 1000
 WHOLE_ROWS = 5000  # of one version, in one round
 _WHOLE_BYTES = 8 * MIB  # the same, for large rows
 _BYTES_OF_A_CHARACTER = 16  # a text is small to hold, but slow to split into words
+_CELL_GROWTH = 8  # of a cell as a Python object, against one in an array
 
 _generator = np.random.default_rng()
 
-Sample = tuple[int, Frame, int]  # the weight of its rows, the rows, and about how many bytes they hold
+Cells = Sequence[Any]  # of one record, as they were sent
+Sample = tuple[
+    int, Frame | Cells, int
+]  # the weight of its rows, the rows, and about how many bytes they hold
 
 
 def baseline_of(version: Version) -> Baseline:
@@ -43,8 +49,9 @@ class Served(NamedTuple):
 class Sampler:
     """One version's rows of this round. Threads may race on `load`, which only sets the rate."""
 
-    def __init__(self, version: Version) -> None:
-        self.baseline = baseline_of(version)
+    def __init__(self, runtime: Runtime) -> None:
+        version, self._reader = runtime.version, runtime.reader
+        self.baseline, self._cells_of = baseline_of(version), picker(self._reader.names)
         self.rows = self.load = 0
         self.samples: list[Sample] = []
         characters = sum(
@@ -68,6 +75,13 @@ class Sampler:
                 samples.append((weight, kept, kept.rows * (body_bytes // rows + self._row_bytes)))
         return opened
 
+    def sample_record(self, record: dict[str, Any], body_bytes: int) -> Sample | None:
+        """Its cells are read later, in bulk."""
+        weight = self.weight_for(1, body_bytes)
+        if random() * weight >= 1:
+            return None
+        return weight, self._cells_of(record), body_bytes + _CELL_GROWTH * self._row_bytes
+
     def weight_for(self, rows: int, size: int = 0) -> int:
         """A power of two, once these rows are added to the round's."""
         self.load += max(rows * self._row_load, size)
@@ -77,6 +91,25 @@ class Sampler:
         ended = self.rows, self.samples
         self.rows, self.load, self.samples = 0, 0, []
         return ended
+
+    def count_rows(self, rows: int, samples: list[Sample]) -> Counts:
+        return self.baseline.count_samples(rows, self._joined(samples))
+
+    def _joined(self, samples: list[Sample]) -> Iterator[tuple[int, Frame]]:
+        """Few frames for each weight, since counting costs by the call more than by the row."""
+        frames, records, names = defaultdict(list), defaultdict(list), self._reader.names
+        for weight, kept, _ in samples:
+            if isinstance(kept, Frame):
+                frames[weight].append(kept.blocks)
+            else:
+                records[weight].append(kept)
+        for weight, blocks in frames.items():
+            dense, strings, vectors, *sparse = map(join_rows, zip(*blocks, strict=True))
+            yield weight, Frame(dense.shape[1], dense, strings, vectors, sparse)
+        for weight, cells in records.items():
+            columns = dict(zip(names, transposed(cells, len(names)), strict=True))
+            for frame, _ in self._reader.open(columns, limits=LIBRARY_LIMITS).batches(Report()):
+                yield weight, frame
 
 
 class _Tapped(OpenRows):
@@ -107,13 +140,3 @@ def _one_in(weight: int, frame: Frame) -> Frame | None:
     if taken >= frame.rows or not taken:
         return frame if taken else None
     return frame.take(((np.arange(taken) + _generator.random(taken)) * (frame.rows / taken)).astype(np.intp))
-
-
-def joined(samples: list[Sample]) -> Iterator[tuple[int, Frame]]:
-    """One frame for each weight, since counting costs by the call more than by the row."""
-    by_weight = defaultdict(list)
-    for weight, frame, _ in samples:
-        by_weight[weight].append(frame.blocks)
-    for weight, frames in by_weight.items():
-        dense, strings, vectors, *sparse = map(join_rows, zip(*frames, strict=True))
-        yield weight, Frame(dense.shape[1], dense, strings, vectors, sparse)

@@ -19,7 +19,7 @@ from ...db.database import Database
 from ...db.versions import Entry
 from ..loaded import Loaded
 from .report import Span, read_series, report_on
-from .sampling import Sampler, Served, joined
+from .sampling import Sample, Sampler, Served
 from .writer import Writer
 
 if TYPE_CHECKING:
@@ -42,9 +42,7 @@ class Traffic:
         """A request's own rows, to be read from what this returns. Any thread may call it."""
         if not self._watching or call.entry is None:
             return opened
-        sampler = self._samplers.get(call.entry.id) or self._samplers.setdefault(
-            call.entry.id, Sampler(loaded.runtime.version)
-        )
+        sampler = self._samplers.get(call.entry.id) or self._new_sampler(call.entry, loaded)
         served = call.served = Served(sampler, [])
         return sampler.sample(opened, body_bytes, served.samples)
 
@@ -52,9 +50,24 @@ class Traffic:
         """The request succeeded. Call this on the event loop."""
         sampler = self._samplers.setdefault(version.id, served.sampler)
         sampler.rows += rows
-        if served.samples and self._held_bytes < HELD_BYTES:
-            sampler.samples += served.samples
-            for _, _, size in served.samples:
+        if served.samples:
+            self._hold(sampler, served.samples)
+
+    def add_record(self, version: Entry, loaded: Loaded, record: dict[str, Any], body_bytes: int) -> None:
+        """In place of `watch` and `add`, for a record that `transform_record` took. Call it on the event loop."""
+        if self._watching:
+            sampler = self._samplers.get(version.id) or self._new_sampler(version, loaded)
+            sampler.rows += 1
+            if sample := sampler.sample_record(record, body_bytes):
+                self._hold(sampler, [sample])
+
+    def _new_sampler(self, version: Entry, loaded: Loaded) -> Sampler:
+        return self._samplers.setdefault(version.id, Sampler(loaded.runtime))
+
+    def _hold(self, sampler: Sampler, samples: list[Sample]) -> None:
+        if self._held_bytes < HELD_BYTES:
+            sampler.samples += samples
+            for _, _, size in samples:
                 self._held_bytes += size
             if self._held_bytes > HELD_BYTES // 2:
                 self._filling.set()
@@ -97,14 +110,14 @@ class Traffic:
     async def _end_round(self) -> None:
         async with self._counting:
             now, samplers = time(), list(self._samplers.items())
-            ended = [(key, each.baseline, *each.end_round()) for key, each in samplers if each.rows]
+            ended = [(key, each, *each.end_round()) for key, each in samplers if each.rows]
             self._samplers = {key: self._samplers[key] for key, *_ in ended}
             self._held_bytes = 0
             self._filling.clear()
-            for version_id, baseline, rows, samples in ended:
+            for version_id, sampler, rows, samples in ended:
                 try:
-                    counts = await asyncio.to_thread(baseline.count_samples, rows, joined(samples))
+                    counts = await asyncio.to_thread(sampler.count_rows, rows, samples)
                 except Exception:  # one version's fault must not end the watch on all
                     log.exception("traffic could not be counted")
                 else:
-                    self._writer.add(version_id, now, baseline, counts)
+                    self._writer.add(version_id, now, sampler.baseline, counts)

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from featurizers_server.state.traffic.sampling import Sampler, baseline_of
+from featurizers_server.state.traffic.sampling import Sampler, Served, baseline_of
 
 import featurizers
 from featurizers.compare.drift import judge_counts
@@ -59,8 +59,11 @@ def served_counts(featurizer, *requests):
     """What a serving process makes of one round's requests."""
     sampler, samples, rows = Sampler(featurizer._runtime), [], 0
     for request in requests:
-        opened = sampler.sample(featurizer._runtime.reader.open(request, limits=LIBRARY_LIMITS), 0, samples)
+        served = Served(sampler)
+        opened = served.sample(featurizer._runtime.reader.open(request, limits=LIBRARY_LIMITS), 0)
         rows += sum(frame.rows for frame, _ in opened.batches(Report()))
+        sampler.load += served.load
+        samples += served.samples
     return sampler.count_rows(rows, samples)
 
 

@@ -96,6 +96,16 @@ def test_a_large_batch_is_sampled_and_the_report_says_so(server, version):
     assert [each["code"] for each in report["warnings"]] == ["sampled"] and report["counted_rows"] < 20_000
 
 
+def test_a_refused_batch_does_not_thin_out_the_requests_after_it(server, version):
+    url, table = f"{address(version)}/transform", rows_of(100_000, 2)
+    broken = table.set_column(1, "size", pa.array(["1"] * 99_999 + ["big"]))
+    answered(server.http.post(url, json=table[:1].to_pylist()))
+    assert server.http.post(url, content=as_arrow(broken)).status_code == 422
+    answered(server.http.post(url, json=rows_of(99, 3, stuck=True).to_pylist()))
+    report = answered(server.http.get(f"{address(version)}/traffic"))
+    assert (report["rows"], report["counted_rows"], report["drifted"]) == (100, 100, [ODD])
+
+
 @pytest.mark.parametrize("query", ["since=1", "since=0h", "since=-1h", "since=2999-01-01", "sinse=1h"])
 def test_a_bad_query_is_refused(server, version, query):
     assert (

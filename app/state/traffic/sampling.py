@@ -7,7 +7,7 @@ are kept and each weighs twice as much. So the work grows with the logarithm of 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import random
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -39,15 +39,8 @@ def baseline_of(version: Version) -> Baseline:
     return Baseline(version.inputs[:WATCHED_INPUTS], version.profiles[:WATCHED_INPUTS])
 
 
-class Served(NamedTuple):
-    """What was kept of one request. It counts only if the request succeeds."""
-
-    sampler: "Sampler"
-    samples: list[Sample]
-
-
 class Sampler:
-    """One version's rows of this round. Threads may race on `load`, which only sets the rate."""
+    """One version's rows of this round. Their `load`, in bytes, sets the rate."""
 
     def __init__(self, runtime: Runtime) -> None:
         version, self._reader = runtime.version, runtime.reader
@@ -59,33 +52,18 @@ class Sampler:
             for column, profile in zip(*self.baseline, strict=True)
             if column.type == "text" and "length" in profile.distributions
         )
-        self._row_bytes = 8 * sum(1 if column.sparse else column.width for column in version.inputs)
-        self._row_load = max(
-            _WHOLE_BYTES // WHOLE_ROWS, self._row_bytes + int(characters) * _BYTES_OF_A_CHARACTER
+        self.row_bytes = 8 * sum(1 if column.sparse else column.width for column in version.inputs)
+        self.row_load = max(
+            _WHOLE_BYTES // WHOLE_ROWS, self.row_bytes + int(characters) * _BYTES_OF_A_CHARACTER
         )
 
-    def sample(self, opened: OpenRows, body_bytes: int, samples: list[Sample]) -> OpenRows:
-        """Fill `samples` now or, for rows that are not read yet, while the result is read."""
-        if type(opened) is not ReadRows:
-            return _Tapped(self, opened, samples)
-        rows = opened.rows or 1
-        weight = self.weight_for(rows, body_bytes)
-        for frame in opened.frames:
-            if kept := _one_in(weight, frame):
-                samples.append((weight, kept, kept.rows * (body_bytes // rows + self._row_bytes)))
-        return opened
-
     def sample_record(self, record: dict[str, Any], body_bytes: int) -> Sample | None:
-        """Its cells are read later, in bulk."""
-        weight = self.weight_for(1, body_bytes)
+        """Of a request that succeeded. Its cells are read later, in bulk."""
+        self.load += max(self.row_load, body_bytes)
+        weight = _weight_at(self.load)
         if random() * weight >= 1:
             return None
-        return weight, self._cells_of(record), body_bytes + _CELL_GROWTH * self._row_bytes
-
-    def weight_for(self, rows: int, size: int = 0) -> int:
-        """A power of two, once these rows are added to the round's."""
-        self.load += max(rows * self._row_load, size)
-        return 1 << (self.load // _WHOLE_BYTES).bit_length()
+        return weight, self._cells_of(record), body_bytes + _CELL_GROWTH * self.row_bytes
 
     def end_round(self) -> tuple[int, list[Sample]]:
         ended = self.rows, self.samples
@@ -112,26 +90,56 @@ class Sampler:
                 yield weight, frame
 
 
+class Served:
+    """What was kept of one request. It counts, also towards the rate, only if the request succeeds."""
+
+    __slots__ = ("load", "sampler", "samples")
+
+    def __init__(self, sampler: Sampler) -> None:
+        self.sampler, self.load = sampler, 0
+        self.samples: list[Sample] = []
+
+    def sample(self, opened: OpenRows, body_bytes: int) -> OpenRows:
+        """Fill `samples` now or, for rows that are not read yet, while the result is read."""
+        if type(opened) is not ReadRows:
+            return _Tapped(self, opened)
+        rows = opened.rows or 1
+        weight = self.weight_for(rows, body_bytes)
+        for frame in opened.frames:
+            if kept := _one_in(weight, frame):
+                self.samples.append((weight, kept, kept.rows * (body_bytes // rows + self.sampler.row_bytes)))
+        return opened
+
+    def weight_for(self, rows: int, size: int = 0) -> int:
+        """Once these rows are added to the request's."""
+        self.load += max(rows * self.sampler.row_load, size)
+        return _weight_at(self.sampler.load + self.load)
+
+
 class _Tapped(OpenRows):
     """Rows that are sampled as they go by. A long reply reads them twice, and only the first pass counts."""
 
-    def __init__(self, sampler: Sampler, opened: OpenRows, samples: list[Sample]) -> None:
-        self.rows, self._opened = opened.rows, opened
-        self._sampler, self._samples, self._begun = sampler, samples, False
+    def __init__(self, served: Served, opened: OpenRows) -> None:
+        self.rows, self._opened, self._served, self._begun = opened.rows, opened, served, False
 
     def batches(self, report: Report) -> Iterator[tuple[Frame, dict[str, Any]]]:
         if self._begun:
             yield from self._opened.batches(report)
             return
-        self._begun = True
-        self._sampler.weight_for(self.rows or 0)  # so that a request of known length has one rate
+        self._begun, served = True, self._served
+        served.weight_for(self.rows or 0)  # so that a request of known length has one rate
         for frame, carried in self._opened.batches(report):
-            weight = self._sampler.weight_for(frame.rows if self.rows is None else 0)
+            weight = served.weight_for(frame.rows if self.rows is None else 0)
             if kept := _one_in(weight, frame):
                 size = sum(map(size_in_bytes, kept.blocks))
-                self._samples.append((weight, kept, size))
-                self._sampler.weight_for(0, size * weight - frame.rows * _WHOLE_BYTES // WHOLE_ROWS)
+                served.samples.append((weight, kept, size))
+                served.weight_for(0, size * weight - frame.rows * _WHOLE_BYTES // WHOLE_ROWS)
             yield frame, carried
+
+
+def _weight_at(load: int) -> int:
+    """A power of two."""
+    return 1 << (load // _WHOLE_BYTES).bit_length()
 
 
 def _one_in(weight: int, frame: Frame) -> Frame | None:

@@ -43,13 +43,14 @@ class Traffic:
         if not self._watching or call.entry is None:
             return opened
         sampler = self._samplers.get(call.entry.id) or self._new_sampler(call.entry, loaded)
-        served = call.served = Served(sampler, [])
-        return sampler.sample(opened, body_bytes, served.samples)
+        served = call.served = Served(sampler)
+        return served.sample(opened, body_bytes)
 
     def add(self, version: Entry, served: Served, rows: int) -> None:
         """The request succeeded. Call this on the event loop."""
         sampler = self._samplers.setdefault(version.id, served.sampler)
         sampler.rows += rows
+        sampler.load += served.load
         if served.samples:
             self._hold(sampler, served.samples)
 

@@ -9,6 +9,7 @@ from ..core.blocks import Block, Floats, Form
 from ..core.features import ROW_NUMBERS, Feature, Register
 from ..core.notices import Report
 from ..core.table import Frame, Input
+from ..profiles.measures import LATER_DATES_SECONDS
 from ..profiles.profile import ColumnProfile
 from ..program import Node, Program, ops
 from ..program.numpy_backend import Runner
@@ -86,5 +87,7 @@ def _guarded(load: Node, columns: list[tuple[Input, ColumnProfile]]) -> Node:
     """The block compared with what training saw."""
     profiles = [profile for column, profile in columns for _ in range(column.width)]
     low, high = np.array([[each.min for each in profiles], [each.max for each in profiles]], dtype=np.float64)
+    dates = [column.type == "datetime" for column, _ in columns for _ in range(column.width)]
+    high[dates] += LATER_DATES_SECONDS
     names, complete = [each.name for each in profiles], np.array([not each.missing for each in profiles])
     return Guard((load,), load.width, names, low, high, complete, type=load.type, sparse=load.sparse)

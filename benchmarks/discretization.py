@@ -9,7 +9,7 @@ import featurizers
 from .harness import Row, compare, table
 
 # Kind, rows, and the most sorts that it must and should take.
-CASES = [("bin_mdlp", 1_000_000, 15, 5), ("bin_caim", 1_000_000, 15, 5), ("bin_chimerge", 100_000, 800, 100)]
+CASES = [("bin_mdlp", 1_000_000, 15, 5), ("bin_caim", 1_000_000, 15, 5), ("bin_chimerge", 100_000, 200, 50)]
 
 
 def rows() -> list[Row]:

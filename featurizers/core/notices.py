@@ -30,6 +30,7 @@ class Report:
     """Collects the warnings of one call, merged by code and column across its blocks of rows."""
 
     __slots__ = ("_notices", "offset")
+    is_read = True
 
     def __init__(self) -> None:
         self.offset = 0  # number of the current block's first row
@@ -52,6 +53,13 @@ class Report:
     @property
     def notices(self) -> list[Notice]:
         return list(self._notices.values())
+
+
+class UnreadReport(Report):
+    """For rows whose warnings nobody gets, so that costly ones need not be worked out."""
+
+    __slots__ = ()
+    is_read = False
 
 
 class FeaturizerWarning(UserWarning):

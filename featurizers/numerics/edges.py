@@ -1,4 +1,4 @@
-"""Quantiles of sorted values, and the one routine that puts values into bins."""
+"""Cuts for sorted values, and the one routine that puts values into bins."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -6,9 +6,10 @@ from decimal import Context, Decimal, localcontext
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from ..core.blocks import Floats
+from ..core.blocks import Bools, Floats, Ints
+from .sorted_columns import SortedColumns
 
 Closed: TypeAlias = Literal["left", "right"]
 
@@ -16,21 +17,6 @@ Closed: TypeAlias = Literal["left", "right"]
 _COUNTED_EDGES = 64
 _BROADCAST_CELLS = 16_384
 _BISECTED_FEATURES = 32  # of one row, where the cost is in calling NumPy at all
-
-
-def quantiles_of_sorted(values: Floats, shares: ArrayLike) -> Floats:
-    """Linear quantiles, as `np.quantile` gives them, without its partition."""
-    return _interpolate(values, np.asarray(shares, dtype=np.float64) * (len(values) - 1))
-
-
-def _interpolate(values: Floats, positions: Floats) -> Floats:
-    below = np.floor(positions).astype(np.intp)
-    low, high = values[below], values[np.minimum(below + 1, len(values) - 1)]
-    fraction = positions - below
-    half_gap = high / 2 - low / 2  # the whole gap can overflow
-    nearer = np.where(fraction < 0.5, low, high)
-    result: Floats = nearer + half_gap * (2 * np.where(fraction < 0.5, fraction, fraction - 1))
-    return result
 
 
 def cut_between(low: Floats, high: Floats, closed: Closed) -> Floats:
@@ -43,10 +29,14 @@ def cut_between(low: Floats, high: Floats, closed: Closed) -> Floats:
 
 def without_empty_bins(edges: Floats, values: Floats, closed: Closed) -> Floats:
     """Those of the rising cuts that leave some of the sorted values in every bin."""
-    below = values.searchsorted(edges, closed)
-    before = np.maximum.accumulate(np.concatenate(([0], below)))[:-1]
-    kept: Floats = edges[(below > before) & (below < len(values))]
-    return kept
+    return edges[_parts_values(values.searchsorted(edges, closed), len(values))]
+
+
+def _parts_values(below: Ints, count: Ints | int) -> Bools:
+    """Which cuts have values above them and since the cut before, given how many lie below each."""
+    before = np.zeros_like(below)
+    before[..., 1:] = np.maximum.accumulate(below, axis=-1)[..., :-1]
+    return (below > before) & (below < count)
 
 
 def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats:
@@ -57,12 +47,22 @@ def quantile_edges(values: Floats, bins: int, closed: Closed = "left") -> Floats
     >>> quantile_edges(np.array([0.0, 0, 0, 0, 0, 0, 1]), 4)
     array([0.5])
     """
+    return quantile_edges_of_each(SortedColumns.of_one(values), bins, closed)[0]
+
+
+def quantile_edges_of_each(columns: SortedColumns, bins: int, closed: Closed = "left") -> list[Floats]:
     # Whole numbers first: a quantile that falls on a value is then that value exactly.
-    edges = _interpolate(values, np.arange(1, bins) * (len(values) - 1) / bins)
-    edges = without_empty_bins(edges, values, closed)
-    if len(edges) or bins < 2 or values[0] == values[-1]:
-        return edges
-    # Every quantile is the one tied value at an end, so cut beside that tie.
+    edges = columns.at(np.arange(1, bins) * (columns.counts - 1) / bins)
+    useful = _parts_values(columns.count_below(edges, closed), columns.counts)
+    found = [cuts[kept] for cuts, kept in zip(edges, useful, strict=True)]
+    return [
+        cuts if len(cuts) or bins < 2 or values[0] == values[-1] else _beside_tie(values, closed)
+        for cuts, values in zip(found, columns.columns(), strict=True)
+    ]
+
+
+def _beside_tie(values: Floats, closed: Closed) -> Floats:
+    """The cut where every quantile is the one tied value at an end."""
     tied, side = (values[0], "right") if closed == "left" else (values[-1], "left")
     after = np.searchsorted(values, [tied], side=side)  # type: ignore[call-overload]
     return cut_between(values[after - 1], values[after], closed)

@@ -5,11 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
-from operator import attrgetter
 
 from ..core.blocks import Form
-from ..core.features import NUMERIC, Feature, Inputs, Output, Register
+from ..core.features import NUMERIC, Feature, Inputs, Output, Register, group_positions
 from ..core.table import ColumnType, Input
 from ..errors import FeaturizerError, FitError, InvalidSpec, nearest_hint
 from ..formats.cells.values import clean
@@ -55,13 +53,8 @@ class Layout:
 
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
-        columns: dict[str, list[int]] = {}
-        start = 0
-        for column, run in groupby(map(attrgetter("column"), self.features)):
-            end = start + len(list(run))
-            columns.setdefault(column, []).extend(range(start, end))
-            start = end
-        return columns
+        names = [feature.column for feature in self.features]
+        return {names[group[0]]: group for group in group_positions(names)}
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -72,19 +65,20 @@ class Layout:
 
     def positions_of(self, names: Sequence[str]) -> list[int]:
         """The features under these exact names of columns or features, each once."""
-        found: dict[int, None] = {}
+        found: list[int] = []
+        columns = self._columns
         for name in names:
             if name in self.withheld:
                 raise InvalidSpec(f"{name!r} {self.withheld[name]}. Take it out of the step's columns.")
-            if not self.has(name):
+            if name not in columns and name not in self._positions:
                 hint = nearest_hint(name, self._columns)
                 raise FitError(
                     f"There is no column {name!r} at this step.{hint or self._listing()}",
                     column=name,
                     code="unknown_column",
                 )
-            found.update(dict.fromkeys(self._columns.get(name) or [self._positions[name]]))
-        return list(found)
+            found += columns.get(name) or [self._positions[name]]
+        return list(dict.fromkeys(found))
 
     def with_withheld(self, columns: Sequence[list[Feature]]) -> "Layout":
         """What a step that only training runs can read: also those of these columns that are withheld."""

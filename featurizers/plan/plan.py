@@ -53,8 +53,12 @@ class Plan:
             loads, [collect(outputs, "sparse" if self.sparse else "dense", places)], guards
         )
         self._runner = Runner(self.program, fills=not self.sparse)
-        dense = [each.name for each in inputs if each.form == "dense" for _ in range(each.width)]
-        self._float32 = Float32Edges(self.program, dense)
+        self._inputs = inputs
+
+    @cached_property
+    def _float32(self) -> Float32Edges:
+        dense = [each.name for each in self._inputs if each.form == "dense" for _ in range(each.width)]
+        return Float32Edges(self.program, dense)
 
     @cached_property
     def run_record(self) -> Callable[..., Block | None] | None:
@@ -63,7 +67,7 @@ class Plan:
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or a C-contiguous array, which is the zeros `out` if given."""
-        if self._float32.values:
+        if report.is_read and self._float32.values:
             self._float32.check(frame.dense, report)
         if frame.rows == 1 and out is None and (run_record := self.run_record):
             strings = [each.values[0 if each.codes is None else each.codes[0]] for each in frame.strings]

@@ -2,8 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from operator import lt, sub
 from typing import Annotated, Any
 
 import msgspec
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.blocks import Floats, Ints
-from ..numerics.edges import cut_between, quantile_edges
+from ..numerics.edges import cut_between, quantile_edges_of_each
+from ..numerics.sorted_columns import SortedColumns
 
 QUANTILE_BINS = 10
 HISTOGRAM_BINS = 20
@@ -37,7 +38,7 @@ class Distribution(msgspec.Struct, frozen=True, array_like=True, gc=False):
     histogram: list[Count]
 
     def __post_init__(self) -> None:
-        rising = all(a < b for a, b in pairwise([-math.inf, *self.edges, math.inf]))
+        rising = all(map(lt, [-math.inf, *self.edges], [*self.edges, math.inf]))
         spans = -math.inf < self.low <= self.high < math.inf and len(self.histogram) > 2
         if not (rising and spans and len(self.counts) == len(self.edges) + 1 and any(self.counts)):
             raise ValueError("a profile's counts do not match its bins")
@@ -45,24 +46,35 @@ class Distribution(msgspec.Struct, frozen=True, array_like=True, gc=False):
     @classmethod
     def of(cls, ordered: Floats) -> "Distribution":
         """Of sorted values, at least one."""
-        edges = _decile_edges(ordered)
-        low, high, bins = _histogram_span(ordered)
-        counts, histogram = count_sorted(ordered, edges), count_sorted(ordered, _evenly(low, high, bins))
-        return cls(edges.tolist(), counts.tolist(), low, high, histogram.tolist())
+        return next(cls.of_each(SortedColumns.of_one(ordered)))
+
+    @classmethod
+    def of_each(cls, tile: SortedColumns) -> Iterator["Distribution"]:
+        columns = list(tile.columns())
+        spans = list(map(_histogram_span, columns))
+        below_bars = tile.count_below(_evenly(*np.array(spans).T[:, :, None])).tolist()
+        for ordered, deciles, (low, high, bins), below in zip(
+            columns, quantile_edges_of_each(tile, QUANTILE_BINS), spans, below_bars, strict=True
+        ):
+            edges = _with_ties_apart(deciles, ordered)
+            counts = _between(ordered.searchsorted(edges).tolist(), len(ordered))
+            yield cls(edges.tolist(), counts, low, high, _between(below[: bins + 1], len(ordered)))
 
     def histogram_edges(self) -> Floats:
-        return _evenly(self.low, self.high, len(self.histogram) - 2)
+        return _evenly(*np.array([[self.low], [self.high], [len(self.histogram) - 2]]))
 
 
 def count_sorted(ordered: Floats, edges: Floats) -> Ints:
     """How many of the sorted values lie before the first edge, between each two, and from the last on."""
-    ends = np.concatenate(([0], ordered.searchsorted(edges), [len(ordered)]))
-    return ends[1:] - ends[:-1]
+    return np.array(_between(ordered.searchsorted(edges).tolist(), len(ordered)))
 
 
-def _decile_edges(ordered: Floats) -> Floats:
+def _between(below: list[int], count: int) -> list[int]:
+    return list(map(sub, [*below, count], [0, *below]))
+
+
+def _with_ties_apart(edges: Floats, ordered: Floats) -> Floats:
     """A value that fills a tenth of the sample gets a bin to itself, so that a move either way shows."""
-    edges = quantile_edges(ordered, QUANTILE_BINS)
     starts = ordered[: len(ordered) - (reach := max(len(ordered) // QUANTILE_BINS, 1))]
     tied = starts[starts == ordered[reach:]]
     if not len(tied):
@@ -77,7 +89,7 @@ def _decile_edges(ordered: Floats) -> Floats:
 def _histogram_span(ordered: Floats) -> tuple[float, float, int]:
     """The ends of the histogram and its number of bins. Far outliers would squeeze the rest into one bar."""
     outer = -(-len(ordered) // _OUTER_SHARE) if len(ordered) >= HISTOGRAM_BINS else 0
-    least, low, high, most = ordered[[0, outer, -1 - outer, -1]].tolist()
+    least, low, high, most = map(ordered.item, (0, outer, -1 - outer, -1))
     reach = high / 2 - low / 2
     low = least if low - least <= reach or not reach else low
     high = most if most - high <= reach or not reach else high
@@ -90,10 +102,12 @@ def _histogram_span(ordered: Floats) -> tuple[float, float, int]:
     return low, beyond if beyond < math.inf else high, HISTOGRAM_BINS if low < high else 1
 
 
-def _evenly(low: float, high: float, bins: int) -> Floats:
-    edges = (low / 2 + (high / 2 - low / 2) / bins * np.arange(bins + 1)).clip(low / 2, high / 2) * 2
-    edges[0], edges[-1] = low, high
-    return np.maximum.accumulate(edges.clip(low, high))
+def _evenly(low: Floats, high: Floats, bins: Floats) -> Floats:
+    """Edges along the last axis. Those with fewer bins than the others repeat `high`."""
+    steps = np.arange(bins.max() + 1)
+    edges = (low / 2 + (high / 2 - low / 2) / bins * np.minimum(steps, bins)).clip(low / 2, high / 2) * 2
+    edges = np.where(steps == 0, low, np.where(steps >= bins, high, edges))
+    return np.maximum.accumulate(edges.clip(low, high), axis=-1)
 
 
 class Vocabulary(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ..core.blocks import Block, Floats, incomplete_rows
+from ..core.collector import collector_paused
 from ..core.features import group_positions
 from ..core.table import Table
 from ..statistics import Batch
@@ -75,6 +76,7 @@ class ColumnProfile(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return summary
 
 
+@collector_paused()
 def profile_columns(
     table: Table, positions: Sequence[int], data_of: Callable[[Sequence[int]], "Data"]
 ) -> list[ColumnProfile]:
@@ -92,10 +94,11 @@ def profile_columns(
 
 def _numbers(data: "Data") -> Iterator[ColumnProfile]:
     moments = data.moments()
-    for index, values in enumerate(data.sorted_columns(PROFILE_SAMPLE)):
-        missing = data.rows - int(moments.count[index])
-        distributions = {"value": Distribution.of(values)}
-        yield ColumnProfile(data.names[index], data.rows, missing, *_spread(moments, index), distributions)
+    distributions = chain.from_iterable(map(Distribution.of_each, data.sorted_tiles(PROFILE_SAMPLE)))
+    for name, count, spread, distribution in zip(
+        data.names, moments.count.tolist(), _spreads(moments), distributions, strict=True
+    ):
+        yield ColumnProfile(name, data.rows, data.rows - int(count), *spread, {"value": distribution})
 
 
 def _categories(data: "Data") -> Iterator[ColumnProfile]:
@@ -150,7 +153,7 @@ def _vector(data: "Data") -> Iterator[ColumnProfile]:
     moments, missing, pieces = data.compute(_VectorSummary(sample))
     distributions = _distributions(dict(zip(_MEASURES, sample.finish(pieces).values, strict=True)))
     name = data.inputs.features[0].column
-    yield ColumnProfile(name, data.rows, missing, *_spread(moments, 0), distributions)
+    yield ColumnProfile(name, data.rows, missing, *next(_spreads(moments)), distributions)
 
 
 def _distributions(measures: dict[str, Floats]) -> dict[str, Distribution]:
@@ -158,11 +161,10 @@ def _distributions(measures: dict[str, Floats]) -> dict[str, Distribution]:
     return {name: Distribution.of(values) for name, values in ordered.items() if len(values)}
 
 
-def _spread(moments: Moments, index: int) -> tuple[float, float, float, float]:
-    low, high, mean, std = (
-        float(each[index]) for each in (moments.min, moments.max, moments.mean, moments.std)
+def _spreads(moments: Moments) -> Iterator[tuple[float, float, float, float]]:
+    return zip(
+        moments.min.tolist(), moments.max.tolist(), moments.mean.tolist(), moments.std.tolist(), strict=True
     )
-    return low, high, mean, std
 
 
 def _present_sample(column: "Data", size: int, present: int) -> Any:

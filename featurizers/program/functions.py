@@ -21,7 +21,10 @@ class Function(NamedTuple):
 
 
 def _fill(values: Floats, fills: Floats) -> Floats:
-    return np.where(values != values, fills, values)
+    filled = np.empty(np.broadcast(values, fills).shape)
+    filled[...] = values
+    np.copyto(filled, fills, where=filled != filled)  # with few gaps, quicker than a choice for each value
+    return filled
 
 
 def _unless_missing(tested: Floats, whole: Floats) -> Floats:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.blocks import Floats, Ints
 from ..numerics.edges import Closed, compile_binner
@@ -68,8 +69,8 @@ class BinTotalsOf(_OfBins):
     def merge(self, earlier: BinTotals, later: BinTotals) -> BinTotals:
         return BinTotals(earlier.counts + later.counts, earlier.sums + later.sums)
 
-    def by_feature(self, totals: BinTotals) -> list[BinTotals]:
-        return [BinTotals(totals.counts[a:b], totals.sums[a:b]) for a, b in pairwise(self._starts.tolist())]
+    def by_feature(self, bins: NDArray[Any]) -> list[NDArray[Any]]:
+        return [bins[first:end] for first, end in pairwise(self._starts.tolist())]
 
 
 @dataclass(frozen=True)

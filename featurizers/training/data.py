@@ -13,12 +13,12 @@ from ..core.features import Feature, Inputs
 from ..core.limits import Limits
 from ..core.notices import Notice, notice
 from ..errors import FitError, InvalidSpec
-from ..numerics.edges import quantiles_of_sorted
+from ..numerics.sorted_columns import SortedColumns
 from ..statistics import Batch, Statistic, Summary
 from ..statistics.counts import ClassSums, ClassSumsOf, PresenceOf, RowCount, ValueCounts, ValueCountsOf
 from ..statistics.moments import CoMoments, CoMomentsOf, Moments, MomentsOf, Ranges, RangesOf
 from ..statistics.sample import PresentSamplesOf, SampleOf
-from ..statistics.tiles import count_present
+from ..statistics.tiles import count_present, tiles
 from .engines import Engine
 from .query import Query, View
 from .spool import by_features, spool_cells
@@ -160,7 +160,7 @@ class Data:
 
     def sample(self, most: int | None = None) -> Batch:
         """All rows up to the spec's `sample_rows` and `most`; beyond that, a seeded sample of that size."""
-        size = min(self._session.sample_rows, most or self._session.sample_rows)
+        size = self._sample_size(most)
         if self.form == "dense":
             size = min(size, max(_SAMPLE_CELLS // max(len(self.inputs), 1), 1000))
         sample = SampleOf(size, self.rows, self.seed)
@@ -168,7 +168,7 @@ class Data:
 
     def column_samples(self, most: int | None = None) -> Iterator[Batch]:
         """For each numeric feature in turn, its present values as a 1-D array, sampled as in `sample`."""
-        size = min(self._session.sample_rows, most or self._session.sample_rows)
+        size = self._sample_size(most)
         first = 0
         for batch in self._samples_by_features(size):
             present = count_present(batch.values)
@@ -186,13 +186,32 @@ class Data:
                 yield column._replace(values=column.values[0])
             first += len(present)
 
-    def sorted_columns(self, most: int | None = None) -> Iterator[Floats]:
+    def sorted_tiles(self, most: int | None = None) -> Iterator[SortedColumns]:
+        """The values of `column_samples` in rising order, a few features at a time."""
         # Adding 0.0 turns -0.0 into 0.0, whose order among equals would otherwise follow the rows'.
-        return (np.sort(column.values) + 0.0 for column in self.column_samples(most))
+        if self.rows > (size := self._sample_size(most)):
+            yield from (
+                SortedColumns.of_one(np.sort(each.values) + 0.0) for each in self.column_samples(most)
+            )
+            return
+        first = 0
+        for batch in self._samples_by_features(size):
+            counts = count_present(batch.values)
+            self._require_values(counts, first)
+            for features, values in tiles(batch.values):
+                ordered = np.sort(values, axis=1)
+                yield SortedColumns(np.add(ordered, 0.0, out=ordered), counts[features, None])
+            first += len(counts)
+
+    def sorted_columns(self, most: int | None = None) -> Iterator[Floats]:
+        return chain.from_iterable(tile.columns() for tile in self.sorted_tiles(most))
 
     def quantiles(self, shares: ArrayLike) -> Floats:
         """Linear quantiles, as (features, shares)."""
-        return np.array([quantiles_of_sorted(values, shares) for values in self.sorted_columns()])
+        return np.concatenate([tile.quantiles(shares) for tile in self.sorted_tiles()])
+
+    def _sample_size(self, most: int | None) -> int:
+        return min(self._session.sample_rows, most or self._session.sample_rows)
 
     def _summaries(self, statistic: Statistic[Summary]) -> Iterator[Summary]:
         chunks = len(self._view.training.chunks())
@@ -235,9 +254,9 @@ class Data:
     def _with(self, **changes: object) -> "Data":
         return Data(replace(self._view, **changes), self._session, side=self.inputs.side)  # type: ignore[arg-type]
 
-    def _require_values(self, counts: Ints) -> None:
+    def _require_values(self, counts: Ints, first: int = 0) -> None:
         if not counts.all():
-            raise no_values(self.names[int(np.argmin(counts))])
+            raise no_values(self.names[first + int(np.argmin(counts))])
 
 
 def no_values(name: str) -> FitError:

@@ -5,7 +5,7 @@ from typing import Protocol, TypeAlias, TypeVar
 
 from ..core.blocks import Block, Bools
 from ..core.features import Feature, Inputs, Register
-from ..core.notices import Report
+from ..core.notices import UnreadReport
 from ..program import Node, Program
 from ..program.numpy_backend import Runner
 from ..program.registers import Places
@@ -48,7 +48,9 @@ class Formula:
         self._tiled = self._runner.widest > width
 
     def run(self, workspace: Workspace, rows: int) -> Sequence[Block]:
-        return self._runner.run([workspace[each] for each in self._registers], rows, Report(), self._tiled)
+        return self._runner.run(
+            [workspace[each] for each in self._registers], rows, UnreadReport(), self._tiled
+        )
 
 
 def needed_for(features: Iterable[Feature], stages: Sequence[SomeStage]) -> list[SomeStage]:

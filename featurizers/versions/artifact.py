@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, get_type_hints
 import msgspec
 import numpy as np
 
+from ..core.collector import collector_paused
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..core.notices import Notice
 from ..core.table import Input
@@ -53,6 +54,7 @@ class Loaded(NamedTuple):
     fingerprint: str
 
 
+@collector_paused()
 def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
     writer = TensorWriter()
     steps = [
@@ -96,6 +98,7 @@ def _stored_parameters(step: Step) -> dict[str, Any]:
     return step.model_dump(mode="json", exclude=unused)
 
 
+@collector_paused()
 def load_version(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Loaded:
     limits.check("max_version_bytes", len(data), "The version")
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.blocks import Block, Floats, Ints, Strings, Vectors, csr
-from ..core.notices import Report
+from ..core.notices import UnreadReport
 from ..core.table import Frame, Input
 from ..errors import InvalidArtifact
 from ..profiles.profile import ColumnProfile
@@ -70,13 +70,13 @@ def make_probes(version: Version) -> Probes:
         [column.to_list() for column in frame.strings],
         [Matrix(column.values, np.empty(0, dtype=np.int64), column.offsets) for column in frame.vectors],
         [Matrix.of(block) for block in frame.sparse],
-        Matrix.of(version.plan.run(frame, Report())),
+        Matrix.of(version.plan.run(frame, UnreadReport())),
     )
 
 
 def check_probes(version: Version, probes: Probes) -> None:
     width = version.plan.width
-    found = Matrix.of(version.plan.run(probes.frame(version.inputs), Report())).dense(width)
+    found = Matrix.of(version.plan.run(probes.frame(version.inputs), UnreadReport())).dense(width)
     agree = np.isclose(found, probes.expected.dense(width), TOLERANCE, TOLERANCE, equal_nan=True)
     if not agree.all():
         feature = version.assembly.outputs[int(np.argmin(agree.all(axis=0)))]

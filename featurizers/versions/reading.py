@@ -1,5 +1,6 @@
 """A version's reader, told what the training profiles show about how cells are spelled."""
 
+from ..core.collector import collector_paused
 from ..core.table import Input
 from ..formats.cells.values import BOOLEANS
 from ..formats.rows.reader import RowReader
@@ -9,6 +10,7 @@ from .version import Version
 _FLAGS = {**BOOLEANS, "0": 0.0, "1": 1.0}
 
 
+@collector_paused()
 def reader_of(version: Version) -> RowReader:
     inputs = list(map(_with_boolean_words, version.inputs, version.profiles))
     # Releases that stored no digest took R's bare NA for a level, and a model may have learned from that.

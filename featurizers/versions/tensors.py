@@ -50,14 +50,16 @@ class TensorWriter:
 
 def decode(encoded: Any, cls: type[T], tensors: Tensors) -> T:
     """Rebuild a value of `cls`, checking every type on the way. Its arrays are read-only."""
+    checked: set[tuple[str, int]] = set()
 
     def array_of(annotation: Any, reference: dict[str, Any]) -> NDArray[Any]:
         start, shape = reference["start"], reference["shape"]
         require(min(start, *shape, 0) == 0, "array shapes are not negative")
         array = tensors[reference["tensor"]][start : start + math.prod(shape)].reshape(shape)
-        (scalar,) = get_args(get_args(annotation)[-1])
-        if scalar is not Any:
-            expected = getattr(scalar, "__origin__", scalar)
+        if (typed := (reference["tensor"], id(annotation))) not in checked:
+            checked.add(typed)
+            (scalar,) = get_args(get_args(annotation)[-1])
+            expected = np.generic if scalar is Any else getattr(scalar, "__origin__", scalar)
             require(np.issubdtype(array.dtype, expected), f"{reference['tensor']} holds {expected.__name__}")
         array.flags.writeable = False
         return array

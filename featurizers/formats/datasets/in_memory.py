@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.blocks import Block, take_rows
+from ...core.collector import collector_paused
 from ...core.limits import DEFAULT_LIMITS, Limits
 from ...core.notices import Notice
 from ...core.table import Input, Table
@@ -39,6 +40,7 @@ class MemoryTable:
         ]
 
 
+@collector_paused()
 def read_table(source: Any, options: ReadOptions = DEFAULT_OPTIONS, limits: Limits = DEFAULT_LIMITS) -> Table:
     """Read records, columns, a data frame, an Arrow table, a matrix or a file.
 

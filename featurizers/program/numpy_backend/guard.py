@@ -139,7 +139,7 @@ def _report_rows(code: str, column: str, rows: Bools | Ints, report: Report) -> 
 
 def _report_cells(code: str, cells: Bools, columns: Sequence[str], report: Report) -> None:
     """Warn once for each column that has a true cell in this mask of (features, rows)."""
-    features = np.flatnonzero(cells.any(axis=1)).tolist() if any_true(cells) else []
+    features = np.flatnonzero(cells.any(axis=1)).tolist() if report.is_read and any_true(cells) else []
     for group in group_positions([columns[feature] for feature in features]):
         members = [features[at] for at in group]
         rows = cells[members[0]] if len(members) == 1 else np.logical_or.reduce(cells[members])

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from ...core.blocks import Floats
 from ...core.features import Inputs, Output
-from ...numerics.edges import quantiles_of_sorted
+from ...numerics.sorted_columns import quantiles_of_sorted
 from ...program import Node
 from ...step import NoState
 from ...training.data import Data

@@ -8,7 +8,8 @@ from ...core.blocks import Floats, Ints
 from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
 from ...errors import FitError, require
-from ...numerics.edges import quantiles_of_sorted, width_edges
+from ...numerics.edges import width_edges
+from ...numerics.sorted_columns import quantiles_of_sorted
 from ...program import Node, ops
 from ...step import ColumnStep, by_column
 from ...training.data import Data

@@ -1,7 +1,6 @@
 """What every `bin_*` kind shares. A kind only says where the cuts go."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -52,22 +51,28 @@ class Binning(ColumnStep):
         edges = [cuts + 0.0 for cuts in self.find_edges(data, ranges)]
         units = np.where(ranges.magnitude > 2.0**900, 2.0**100, 1.0)
         statistic = BinTotalsOf(edges, self.closed, len(data.labels), units=units)
-        totals = statistic.by_feature(data.compute(statistic))
-        midpoints, means = [], []
-        for name, cuts, total, low, high, unit in zip(
-            data.names, edges, totals, ranges.min, ranges.max, units, strict=True
-        ):
-            if not len(cuts):
-                outcome = "it is dropped" if self.is_dropped(cuts) else "all its values share one bin"
-                data.warn("no_cuts", f"No cut was found in {name!r}, so {outcome}.", name)
-            bounds = np.concatenate([[cuts.min(initial=low)], cuts, [cuts.max(initial=high)]])
-            midpoints.append(bounds[:-1] / 2 + bounds[1:] / 2)
-            mean = total.sums / total.counts.sum(axis=1) * unit
-            means.append(np.where(np.isfinite(mean), np.clip(mean, bounds[:-1], bounds[1:]), midpoints[-1]))
-        centres = np.concatenate([mean / unit for mean, unit in zip(means, units, strict=True)])
-        error = data.compute(BinDistanceOf(edges, self.closed, centres, units=units)) / ranges.count * units
-        counts, labels = [total.counts for total in totals], [data.labels] * len(edges)
-        return Bins(edges, counts, labels, midpoints, means, error, data.has_missing(ranges))
+        totals, sizes = data.compute(statistic), np.array([len(cuts) + 1 for cuts in edges])
+        for at in np.flatnonzero(sizes == 1).tolist():
+            name, outcome = data.names[at], "all its values share one bin"
+            outcome = "it is dropped" if self.is_dropped(edges[at]) else outcome
+            data.warn("no_cuts", f"No cut was found in {name!r}, so {outcome}.", name)
+        # From here on, the bins of all the columns stand in one row.
+        lows, highs = _bounds(edges, ranges.min, ranges.max)
+        midpoints, bin_units = lows / 2 + highs / 2, units.repeat(sizes)
+        means = totals.sums / totals.counts.sum(axis=1) * bin_units
+        means = np.where(np.isfinite(means), np.clip(means, lows, highs), midpoints)
+        distances = data.compute(BinDistanceOf(edges, self.closed, means / bin_units, units=units))
+        split, labels = statistic.by_feature, [data.labels] * len(edges)
+        error = distances / ranges.count * units
+        return Bins(
+            edges,
+            split(totals.counts),
+            labels,
+            split(midpoints),
+            split(means),
+            error,
+            data.has_missing(ranges),
+        )
 
     def _kept(self, state: Bins) -> list[int]:
         return [index for index, cuts in enumerate(state.edges) if not self.is_dropped(cuts)]
@@ -111,13 +116,26 @@ class Binning(ColumnStep):
         return {"labels": state.labels[0], "columns": by_column(inputs, **learned, class_counts=state.counts)}
 
     def check(self, state: Bins, inputs: Inputs) -> None:
-        for cuts, counts, midpoints, means in zip(
-            state.edges, state.counts, state.midpoints, state.means, strict=True
-        ):
-            require(
-                cuts.ndim == 1 and all(a < b for a, b in pairwise([-np.inf, *cuts, np.inf])), "edges rise"
-            )
-            require(
-                midpoints.shape == means.shape == counts.shape[:-1] == (len(cuts) + 1,), "bins match edges"
-            )
-            require(np.isfinite(midpoints).all() and np.isfinite(means).all(), "the bins' values are finite")
+        require(all(cuts.ndim == 1 for cuts in state.edges), "edges are lists of numbers")
+        require((np.less(*_bounds(state.edges, -np.inf, np.inf))).all(), "edges rise")
+        learned = zip(state.edges, state.counts, state.midpoints, state.means, strict=True)
+        require(
+            all(
+                a.shape == b.shape == counts.shape[:-1] == (len(cuts) + 1,) for cuts, counts, a, b in learned
+            ),
+            "bins match edges",
+        )
+        require(
+            np.isfinite(np.concatenate(state.midpoints + state.means)).all(), "the bins' values are finite"
+        )
+
+
+def _bounds(edges: list[Floats], low: Floats | float, high: Floats | float) -> tuple[Floats, Floats]:
+    """Where each bin of each column starts and ends. The outer ones reach as far as `low` and `high`."""
+    counts = np.array([len(cuts) for cuts in edges])
+    cuts, ends = np.concatenate(edges), counts.cumsum()
+    lows, highs = np.insert(cuts, ends - counts, low), np.insert(cuts, ends, high)
+    last = (ends + np.arange(len(edges)))[counts > 0]
+    first = last - counts[counts > 0]
+    lows[first], highs[last] = np.minimum(lows[first], highs[first]), np.maximum(highs[last], lows[last])
+    return lows, highs

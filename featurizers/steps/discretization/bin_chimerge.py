@@ -1,14 +1,17 @@
 import math
+import sys
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
-from struct import Struct
+from operator import add
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from ...core.blocks import Ints
+from ...core.collector import collector_paused
 from ...errors import FitError
 from ...numerics.edges import cut_between
 from ...training.data import Data
@@ -17,11 +20,9 @@ from ._supervised import SupervisedBinning
 
 _MOST_CELLS = 1 << 25  # distinct values times classes
 _R_SCALE = 10_000  # R adds 1 / this to every cell
+_NO_CUT = sys.maxsize  # the rank of a cut that is gone, and of the two ends
 
-# An interval's class counts are packed into one integer, 32 bits a class: merging two is then one addition,
-# and a pair is a cheap key. An entry of the heap is one integer too: a χ² above the position of its cut.
-_POSITION_BITS = 32
-_POSITION = (1 << _POSITION_BITS) - 1
+_Counts = tuple[int, ...]  # an interval's rows, by class
 
 
 class BinChimerge(SupervisedBinning):
@@ -54,10 +55,11 @@ class BinChimerge(SupervisedBinning):
         classes = len(column.totals)
         starts, counts = _first_intervals(column, join_alike=self.variant == "kerber")
         critical = float(chdtri(max(classes - 1, 1), self.alpha))
-        packed = counts.astype("<u4").view(f"V{4 * classes}").ravel().tolist()
+        chi_square = _kerber if self.variant == "kerber" else _smoothed
         kept = _merge(
-            [int.from_bytes(each, "little") for each in packed],
-            _compile_rank(classes, _kerber if self.variant == "kerber" else _smoothed),
+            list(zip(*counts.T.tolist(), strict=True)),
+            # Most merges are of the same few small counts.
+            lru_cache(maxsize=1 << 16)(lambda first, second: _rank(chi_square(first, second))),
             _rank(critical),
             self.max_bins or len(starts),
         )
@@ -85,10 +87,10 @@ def _first_intervals(column: SortedColumn, join_alike: bool) -> tuple[Ints, Ints
     return starts[firsts], np.add.reduceat(counts, firsts)
 
 
-def _kerber(first: tuple[int, ...], second: tuple[int, ...]) -> float:
+def _kerber(first: _Counts, second: _Counts) -> float:
     m, n = sum(first), sum(second)
     half, terms = (m + n) / 2, []
-    for a, b in zip(first, second, strict=True):
+    for a, b in zip(first, second):  # noqa: B905 - `strict` makes the call slow
         # All times the pair's rows: `gap` is observed less expected, and `left` and `right` are expected.
         if gap := a * n - b * m:
             left, right = (a + b) * m, (a + b) * n
@@ -98,7 +100,7 @@ def _kerber(first: tuple[int, ...], second: tuple[int, ...]) -> float:
     return math.fsum(terms) / (m + n)
 
 
-def _smoothed(first: tuple[int, ...], second: tuple[int, ...]) -> float:
+def _smoothed(first: _Counts, second: _Counts) -> float:
     m, n = sum(first) * _R_SCALE + len(first), sum(second) * _R_SCALE + len(second)
     terms = [
         ((a * _R_SCALE + 1) * n - (b * _R_SCALE + 1) * m) ** 2 / ((a + b) * _R_SCALE + 2)
@@ -113,48 +115,39 @@ def _rank(chi_square: float) -> int:
         return 0
     exponent = math.floor(math.log10(chi_square))
     # A decade has 9e11 such numbers, so 9.99999999999|9 rounds up to the rank of 10.
-    rank = (exponent + 400) * 900_000_000_000 + round(chi_square * 10.0 ** (11 - exponent))
-    return rank << _POSITION_BITS
+    return (exponent + 400) * 900_000_000_000 + round(chi_square * 10.0 ** (11 - exponent))
 
 
-def _compile_rank(
-    classes: int, chi_square: Callable[[tuple[int, ...], tuple[int, ...]], float]
-) -> Callable[[int, int], int]:
-    unpack, size = Struct(f"<{classes}I").unpack, 4 * classes
-
-    @lru_cache(maxsize=1 << 16)  # most merges are of the same few small counts
-    def rank(first: int, second: int) -> int:
-        return _rank(
-            chi_square(unpack(first.to_bytes(size, "little")), unpack(second.to_bytes(size, "little")))
-        )
-
-    return rank
-
-
-def _merge(counts: list[int], rank: Callable[[int, int], int], critical: int, most: int) -> list[int]:
+@collector_paused()
+def _merge(
+    counts: list[_Counts], rank: Callable[[_Counts, _Counts], int], critical: int, most: int
+) -> list[int]:
     """The intervals, after the first, whose left edge survives. Cut `i` is the left edge of interval `i`."""
     end = remaining = len(counts)
     previous, following = list(range(-1, end)), list(range(1, end + 1))
-    # A cut's current entry, or -1 once it is gone. Other entries for it in the heap are out of date.
-    entries = [-1, *(each | cut for cut, each in enumerate(map(rank, counts, counts[1:]), 1))]
-    heap, highest = entries[1:], critical | _POSITION
-    heapify(heap)
-    while heap:
-        entry = heappop(heap)
-        cut = entry & _POSITION
-        if entries[cut] != entry:
-            continue
-        if entry > highest and remaining <= most:
-            break
-        left, right = previous[cut], following[cut]
-        following[left], previous[right] = right, left
-        counts[left] = merged = counts[left] + counts[cut]
-        entries[cut] = -1
-        remaining -= 1
-        if left:
-            entries[left] = entry = rank(counts[previous[left]], merged) | left
-            heappush(heap, entry)
-        if right < end:
-            entries[right] = entry = rank(merged, counts[right]) | right
-            heappush(heap, entry)
-    return [cut for cut, entry in enumerate(entries) if entry >= 0]
+    ranks = [_NO_CUT, *map(rank, counts, counts[1:]), _NO_CUT]
+    # Few ranks are shared by many cuts, so cuts wait in a list for each rank. Lists keep cuts that have moved on.
+    waiting: defaultdict[int, list[int]] = defaultdict(list)
+    for cut in range(1, end):
+        waiting[ranks[cut]].append(cut)
+    heapify(queue := list(waiting))
+    while queue and (lowest := heappop(queue)) != _NO_CUT:
+        for cut in sorted(waiting.pop(lowest)):
+            # A merge changes only the two cuts beside it, so one of them is next or the list goes on.
+            while ranks[cut] <= lowest:
+                if ranks[cut] > critical and remaining <= most:
+                    return [at for at, each in enumerate(ranks) if each != _NO_CUT]
+                left, right = previous[cut], following[cut]
+                following[left], previous[right] = right, left
+                counts[left] = merged = tuple(map(add, counts[left], counts[cut]))
+                ranks[cut] = _NO_CUT
+                remaining -= 1
+                before = ranks[left] = rank(counts[previous[left]], merged) if left else _NO_CUT
+                after = ranks[right] = rank(merged, counts[right]) if right < end else _NO_CUT
+                cut = left if before <= after else right
+                if before > lowest < after:
+                    for each, edge in (before, left), (after, right):
+                        if each not in waiting:
+                            heappush(queue, each)
+                        waiting[each].append(edge)
+    return []

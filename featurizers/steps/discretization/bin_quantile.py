@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from ...core.blocks import Floats
-from ...numerics.edges import quantile_edges
+from ...numerics.edges import quantile_edges_of_each
 from ...statistics.moments import Ranges
 from ...training.data import Data
 from ._binning import MAX_BINS, Binning
@@ -28,4 +28,8 @@ class BinQuantile(Binning):
     example = {"kind": "bin_quantile", "columns": ["age", "income"], "bins": 4}
 
     def find_edges(self, data: Data, ranges: Ranges) -> list[Floats]:
-        return [quantile_edges(values, self.bins, self.closed) for values in data.sorted_columns()]
+        return [
+            cuts
+            for tile in data.sorted_tiles()
+            for cuts in quantile_edges_of_each(tile, self.bins, self.closed)
+        ]

@@ -15,7 +15,7 @@ from ...core.features import Inputs, Output
 from ...core.threads import single_threaded
 from ...errors import FitError, require
 from ...models.standard import Units, moments_of
-from ...numerics.edges import quantiles_of_sorted
+from ...numerics.sorted_columns import quantiles_of_sorted
 from ...program import Node, ops
 from ...program.numpy_backend import evaluate
 from ...step import Step

@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 
 from ...core.blocks import Bools, Floats
 from ...core.features import Inputs, Output
-from ...numerics.edges import quantiles_of_sorted
+from ...numerics.sorted_columns import quantiles_of_sorted
 from ...program import Node, ops
 from ...statistics.moments import only_rounding
 from ...step import Side

@@ -39,8 +39,10 @@ def information_of(data: Data, bins: int) -> Information:
         dense = data.select(binned.tolist(), "dense")
         dense.check_matrix(classes * (max(map(len, edges)) + 1), "bins of classes")
         statistic = BinTotalsOf(edges, "left", classes)
-        for position, each in zip(binned, statistic.by_feature(dense.compute(statistic)), strict=True):
-            found[:, [position]] = _gain_and_entropy(each.counts[:, :, None].astype(np.float64), class_rows)
+        for position, counts in zip(
+            binned, statistic.by_feature(dense.compute(statistic).counts), strict=True
+        ):
+            found[:, [position]] = _gain_and_entropy(counts[:, :, None].astype(np.float64), class_rows)
     return Information(found[0], found[1], float(_entropy(class_rows / class_rows.sum())))
 
 

@@ -28,6 +28,13 @@ def test_a_level_with_exactly_the_share_stays_and_gaps_count_as_rows():
     assert featurizer.feature_names == ["x=a", "x=(other)", "x=(missing)"]
 
 
+@pytest.mark.parametrize(("rare", "expected"), [(25, []), (26, [("large_other_share", 26)])])
+def test_over_a_quarter_of_the_rows_in_other_warns(rare, expected):
+    table = {"x": ["a"] * (100 - rare) + [f"r{number}" for number in range(rare)]}
+    warnings = fit_one(table, {"kind": "one_hot", "min_count": 2}).warnings
+    assert [(each["code"], each["count"]) for each in warnings] == expected
+
+
 def test_a_listed_level_keeps_its_position_however_rare():
     table = {"x": ["low"] * 20 + ["high", "odd", "odder"]}
     featurizer = fit_one(table, {"kind": "ordinal", "order": ["high", "low"], "min_share": 0.1})

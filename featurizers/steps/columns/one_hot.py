@@ -8,6 +8,7 @@ from pydantic import Field
 from ...core.blocks import Bools, Ints
 from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
+from ...core.notices import Notice, notice
 from ...errors import require
 from ...program import Node, ops
 from ...statistics.counts import ValueCounts
@@ -15,6 +16,7 @@ from ...step import ColumnStep, by_column
 from ...training.data import Data
 
 _NO_FEATURE = -1
+_LARGE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class OneHot(ColumnStep):
             levels.append([each for each in ordered if each in kept])
             sizes.append(np.array([counts[each] for each in levels[-1]], dtype=np.int64))
             rare.append([each for each in ordered if each not in kept])
+            if warning := other_share_warning(name, sum(counts[each] for each in rare[-1]), rows):
+                data.warn(warning["code"], warning["detail"], name, warning["count"])
         return Levels(levels, sizes, rare, np.array(has_missing))
 
     def _merged(self, name: str, raw: ValueCounts, data: Data) -> dict[str, int]:
@@ -129,6 +133,16 @@ class OneHot(ColumnStep):
     def check(self, state: Levels, inputs: Inputs) -> None:
         for levels, rare in zip(state.levels, state.rare, strict=True):
             require(len({*levels, *rare}) == len(levels) + len(rare), "no level is listed twice")
+
+
+def other_share_warning(name: str, other_rows: int, rows: int) -> Notice | None:
+    if other_rows <= _LARGE_SHARE * rows:
+        return None
+    detail = (
+        f"{other_rows / rows:.0%} of the rows of {name!r} join `=(other)`, where a model cannot tell them apart. "
+        "Keep more levels, or use target_encode, hash or tfidf."
+    )
+    return notice("large_other_share", detail, name, other_rows)
 
 
 def _differ_by_case(name: str, one: str, other: str) -> str:

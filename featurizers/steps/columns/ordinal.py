@@ -131,7 +131,7 @@ class Ordinal(ColumnStep):
         with suppress(ValueError):
             if self.event is None and np.isfinite(numbers := np.array(data.labels, dtype=np.float64)).all():
                 return np.asarray(numbers)
-        return (np.arange(len(data.labels)) == event_class(data.labels, self.event)).astype(np.float64)
+        return np.eye(1, len(data.labels), event_class(data.labels, self.event))[0]
 
     def outputs(self, state: Ranks, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index) for index in range(len(inputs))]

@@ -28,6 +28,9 @@ class Bins:
     means: list[Floats]  # an empty bin's is its midpoint
     discretization_error: Floats
     has_missing: Bools
+    # Where evidence is weighed. The last weight of a column is that of its gaps.
+    woe: list[Floats] | None = None
+    information_value: Floats | None = None
 
 
 class Binning(ColumnStep):
@@ -100,6 +103,10 @@ class Binning(ColumnStep):
             starts = ops.starts(sizes + has_missing)
             places = ops.where(ops.is_missing(x), np.where(has_missing, starts + sizes, -1), bins + starts)
             return ops.one_hot(places, sizes + has_missing)
+        if self.encode not in ("mean", "midpoint") and state.woe:
+            starts = ops.starts(sizes + 1)
+            places = ops.where(ops.is_missing(x), starts + sizes, bins + starts)
+            return ops.table(places, np.concatenate([state.woe[index] for index in kept]), sizes + 1)
         per_column = state.means if self.encode == "mean" else state.midpoints
         values = np.concatenate([per_column[index] for index in kept])
         return ops.where(ops.is_missing(x), np.nan, ops.table(bins + ops.starts(sizes), values, sizes))

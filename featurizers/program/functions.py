@@ -6,6 +6,7 @@ A missing number is NaN. So arithmetic on it gives a missing number, and a compa
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import mmh3
 import numpy as np
 
 from ..core.blocks import Floats
@@ -30,6 +31,10 @@ def _fill(values: Floats, fills: Floats) -> Floats:
 def _unless_missing(tested: Floats, whole: Floats) -> Floats:
     zeros = tested - tested  # or gaps; this is several times as fast as a choice
     return np.add(zeros, whole, out=zeros if zeros.shape == whole.shape else None)
+
+
+def _hash_bucket(text: str | None, buckets: int) -> int:
+    return -1 if text is None else abs(mmh3.hash(text.encode())) % buckets
 
 
 # These take whole arrays.
@@ -67,6 +72,7 @@ ON_STRINGS: dict[str, Function] = {
     "prefix": Function(lambda text, length: text and text[:length], "string"),
     "lower": Function(lambda text: text and text.lower(), "string"),
     "casefold": Function(lambda text: text and text.casefold(), "string"),
+    "hash_bucket": Function(_hash_bucket, "index"),
     "count_characters": Function(lambda text: float(len(to_nfc(text or "")))),
     "count_tokens": Function(lambda text: float(len(tokenize(text or "")))),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,12 +65,12 @@ def one_hot(places: Node, sizes: ArrayLike, sparse: bool = False) -> Node:
 
 def lookup(
     x: Node,
-    tables: Sequence[Mapping[str | None, float]],
-    defaults: Sequence[float],
+    tables: Sequence[Mapping[str | None, Any]],
+    defaults: Sequence[Any],
     columns: Sequence[str] | None,
     describe: Callable[[int, list[str]], str] | None = None,
 ) -> Node:
-    """The result is an index if the defaults are integers."""
+    """The result is an index if the defaults are integers, and a string if they are strings or None."""
 
     def plainly(at: int, unseen: list[str]) -> str:
         return f"{(columns or [])[at]!r} has a value that training did not."
@@ -79,7 +79,7 @@ def lookup(
     return primitives.Lookup((x,), x.width, tables, defaults, columns, describe or plainly, type=gives)
 
 
-def table_of(levels: Iterable[str], values: Iterable[float], missing: float) -> dict[str | None, float]:
+def table_of(levels: Iterable[str], values: Iterable[Any], missing: Any) -> dict[str | None, Any]:
     """One feature's table for `lookup`."""
     return {None: missing, **dict(zip(levels, values, strict=True))}
 

@@ -6,7 +6,7 @@ the start of the first run.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ..core.blocks import Block, Bools, Floats, Ints, Sparse
 from ..core.notices import Report
@@ -78,8 +78,8 @@ class Lookup(Node):
     `describe` finds for a feature's position and its unseen strings.
     """
 
-    tables: Sequence[Mapping[str | None, float]]
-    defaults: Sequence[float]
+    tables: Sequence[Mapping[str | None, Any]]  # of numbers, or of strings with None for a missing one
+    defaults: Sequence[Any]
     columns: Sequence[str] | None
     describe: Callable[[int, list[str]], str]
 

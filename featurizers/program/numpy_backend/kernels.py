@@ -37,6 +37,8 @@ from .guard import guard_kernel, without_infinities
 
 Kernel = Callable[..., Block]
 
+_UNSEEN = object()
+
 
 @singledispatch
 def kernel_of(node: Node) -> Kernel:
@@ -97,23 +99,26 @@ def _one_hot(node: primitives.OneHot) -> Kernel:
 
 @kernel_of.register
 def _lookup(node: primitives.Lookup) -> Kernel:
-    dtype, getters = DTYPES[node.type], [table.get for table in node.tables]
+    dtype, getters = DTYPES.get(node.type), [table.get for table in node.tables]
 
     def with_defaults(at: int, column: Strings, found: list[Any], report: Report) -> list[Any]:
-        rows = np.flatnonzero(column.per_row(np.array([each is None for each in found])))
+        rows = np.flatnonzero(column.per_row(np.array([each is _UNSEEN for each in found])))
         if node.columns is not None and len(rows):
             unseen = [str(value) for value in column.take(rows).to_list()]
             detail = node.describe(at, unseen) + lost_zero_hint(unseen, node.tables[at])
             report.add("unseen_category", node.columns[at], rows, detail)
-        return [node.defaults[at] if each is None else each for each in found]
+        return [node.defaults[at] if each is _UNSEEN else each for each in found]
 
-    def look_up(report: Report, block: list[Strings]) -> NDArray[Any]:
+    def look_up(report: Report, block: list[Strings]) -> Block:
         result: list[Any] = []
         for at, column in enumerate(block):
-            if None in (found := [*map(getters[at], column.values)]):
+            if _UNSEEN in (found := [*map(getters[at], column.values, repeat(_UNSEEN))]):
                 found = with_defaults(at, column, found, report)
-            result.append(found if column.codes is None else np.array(found, dtype).take(column.codes))
-        return np.array(result, dtype)
+            if node.type == "string":
+                result.append(Strings(found, column.codes))
+            else:
+                result.append(found if column.codes is None else np.array(found, dtype).take(column.codes))
+        return result if node.type == "string" else np.array(result, dtype)
 
     return look_up
 

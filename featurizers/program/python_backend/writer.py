@@ -227,9 +227,10 @@ class _RecordWriter(NumpyWriter):
         for text, table, default in zip(
             self._operands(node.args[0]), node.tables, node.defaults, strict=True
         ):
-            found.append(script.let(f"{script.bind(table.get)}({text})"))
-            unseen = "return None" if node.columns is not None else f"{found[-1]} = {script.bind(default)}"
-            script.lines.append(f"if {found[-1]} is None: {unseen}")
+            # A table of strings may hold None, so `...` stands for an unseen key.
+            otherwise = script.bind(default) if node.columns is None else "..."
+            found.append(script.let(f"{script.bind(table.get)}({text}, {otherwise})"))
+            script.lines += [f"if {found[-1]} is ...: return None"] * (node.columns is not None)
         return found
 
     def _map_features(self, node: Map) -> Sequence[Scalar]:

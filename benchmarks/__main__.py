@@ -6,7 +6,19 @@ import platform
 import sys
 from pathlib import Path
 
-from . import discretization, growth, kinds, library, load, other_peers, scale, service, shortcuts, text
+from . import (
+    discretization,
+    engines,
+    growth,
+    kinds,
+    library,
+    load,
+    other_peers,
+    scale,
+    service,
+    shortcuts,
+    text,
+)
 from .harness import table
 
 PARTS = ["speed", "kinds", "growth", "load", "wide", "peers", "scale", "shortcuts"]
@@ -28,7 +40,7 @@ def main() -> None:
             *discretization.rows(),
         ],
         "kinds": kinds.rows,
-        "peers": other_peers.rows,
+        "peers": lambda: [*engines.rows(), *other_peers.rows()],
         "shortcuts": shortcuts.rows,
     }
     reports = {

@@ -41,7 +41,7 @@ def _rows(count: int) -> tuple[Work, Work]:
     return _side_by_side(table, workload.STEPS, workload.scikit_learn_pipeline(), table.to_pandas())
 
 
-def _columns(count: int, rows: int) -> tuple[Work, Work]:
+def columns(count: int, rows: int) -> tuple[Work, Work]:
     steps = [{"kind": "impute"}, {"kind": "standardize"}, {"kind": "bin_quantile"}]
     bins = KBinsDiscretizer(10, encode="ordinal", quantile_method="linear", subsample=None)
     matrix = np.random.default_rng(0).normal(size=(rows, count))
@@ -101,7 +101,7 @@ def _tenfold(what: str, make: Callable[[int], tuple[Work, Work]], size: int) -> 
 def report() -> str:
     lines = [
         _tenfold("rows", _rows, 100_000),
-        _tenfold("columns of 1,000 rows", partial(_columns, rows=1000), 500),
+        _tenfold("columns of 1,000 rows", partial(columns, rows=1000), 500),
         _tenfold("terms", _vocabulary, 30_000),
         [*_stored_versions((50, 500)), "", ""],
     ]
@@ -110,7 +110,7 @@ def report() -> str:
 
 def wide_report() -> str:
     """From a table that the memory engine fits to one that it does not."""
-    return markdown(_HEADER, [_tenfold("columns of 4,000 rows", partial(_columns, rows=4000), 2000)])
+    return markdown(_HEADER, [_tenfold("columns of 4,000 rows", partial(columns, rows=4000), 2000)])
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """The library beside scikit-learn on the workload, and our other ways in beside the best one."""
 
+import pickle
 import warnings
 
 import featurizers
 
-from . import workload
+from . import growth, workload
 from .harness import Row, compare, table
 
 MILLION = 1_000_000
@@ -23,6 +24,7 @@ def rows() -> list[Row]:
     record, one_row = batch.slice(0, 1).to_pylist(), frame.iloc[:1]
     workload.check_agreement(ours.transform(record), peer.transform(one_row))
     del expected, found
+    artifact, pickled = ours.to_bytes(), pickle.dumps(peer)
 
     def cliff(work, against, slower, faster):
         return compare(work, against, slower, faster, must=1.5, as_cost=True)
@@ -33,24 +35,38 @@ def rows() -> list[Row]:
             "scikit-learn",
             lambda: ours.transform(record),
             lambda: peer.transform(one_row),
-            80,
-            300,
+            700,
+            2000,
         ),
         compare(
             "Library, 1M rows of Arrow",
             "scikit-learn",
             lambda: ours.transform(batch),
             lambda: peer.transform(frame),
-            4,
-            15,
+            9,
+            25,
         ),
         compare(
             "Fit, 1M rows",
             "scikit-learn",
             lambda: featurizers.fit(training, steps=workload.STEPS),
             lambda: workload.scikit_learn_pipeline().fit(training_frame),
-            must=1.5,
-            aim=4,
+            must=4,
+            aim=10,
+        ),
+        compare(
+            "Fit and transform, 5,000 columns of 1,000 rows",
+            "scikit-learn",
+            *growth.columns(5000, 1000),
+            1,
+            3,
+        ),
+        compare(
+            "Load a version, and transform its first record",
+            "unpickling scikit-learn's",
+            lambda: featurizers.load(artifact).transform(record),
+            lambda: pickle.loads(pickled).transform(one_row),
+            as_cost=True,
         ),
         cliff(
             "A pandas frame, 1M rows", "Arrow", lambda: ours.transform(frame), lambda: ours.transform(batch)

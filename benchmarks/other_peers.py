@@ -1,20 +1,15 @@
-"""The optional peers: MLServer beside the service, and ONNX Runtime beside the library."""
+"""The service beside MLServer, which is installed in an environment of its own."""
 
 import json
-import subprocess
 import tempfile
-import time
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-import featurizers
-
 from . import workload
 from .harness import Row, interleaved, table
-from .processes import cpu_clock, free_port, peer_python, serving, started
+from .processes import cpu_clock, free_port, peer_python, serving
 from .service import TRANSFORM, as_records, fitted_service
 
 
@@ -33,7 +28,7 @@ def _as_tensors(rows: Any) -> bytes:
     ).encode()
 
 
-def mlserver_rows() -> list[Row]:
+def rows() -> list[Row]:
     ports, found = [free_port() for _ in range(3)], []
     with tempfile.TemporaryDirectory() as folder:
         command = [peer_python("mlserver"), "-m", "benchmarks.peers.with_mlserver", folder, *ports]
@@ -56,38 +51,6 @@ def mlserver_rows() -> list[Row]:
                     )
                 )
     return found
-
-
-def onnx_rows() -> list[Row]:
-    """Each side is checked against scikit-learn. ONNX Runtime gets its tensors ready-made, in float32."""
-    warnings.simplefilter("ignore", featurizers.FeaturizerWarning)
-    training = workload.training_table()
-    ours = featurizers.fit(training, steps=workload.STEPS)
-    reference = workload.scikit_learn_pipeline().fit(training.to_pandas())
-    command, found = [peer_python("onnx"), "-m", "benchmarks.peers.with_onnx"], []
-    with started(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as peer:
-
-        def run_peer(count: int, calls: int) -> None:
-            print(count, calls, file=peer.stdin)
-            if not peer.stdout.readline():
-                raise RuntimeError("ONNX Runtime stopped.")
-
-        def run_ours(source: Any, calls: int) -> None:
-            for _ in range(calls):
-                ours.transform(source)
-
-        for work, count, calls in [("1 record", 1, 500), ("1M rows of Arrow", 1_000_000, 1)]:
-            batch = workload.make_table(count, seed=1)
-            source = batch.to_pylist() if count == 1 else batch
-            workload.check_agreement(ours.transform(source), reference.transform(batch.to_pandas()))
-            works = [partial(run_ours, source, calls), partial(run_peer, count, calls)]
-            times = interleaved(works, [time.process_time, cpu_clock(peer.pid)])
-            found.append(Row(f"Library, {work}", "ONNX Runtime", *(each / calls for each in times)))
-    return found
-
-
-def rows() -> list[Row]:
-    return mlserver_rows() + onnx_rows()
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def arrow_features(table: Any, width: int, sparse: bool) -> Block:
     features = np.empty((width, table.num_rows))
     for out, column in zip(features, table.columns[-width:], strict=True):
         out[:] = column.to_numpy()
-    return features.T
+    return np.ascontiguousarray(features.T)
 
 
 def _counted_warnings(response: httpx.Response) -> list[Notice]:

@@ -10,7 +10,7 @@ from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...core.labels import number_label, sort_labels
 from ...errors import FitError, require
 from ...formats.options import ColumnName
-from ...numerics.edges import quantiles_of_sorted
+from ...numerics.sorted_columns import quantiles_of_sorted
 from ...numerics.sparse import run_starts
 from ...program import Node, ops
 from ...statistics.counts import ValueCounts, count_values

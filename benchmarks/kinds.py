@@ -29,6 +29,7 @@ from sklearn import (
     svm,
     tree,
 )
+from sklearn.feature_extraction import FeatureHasher
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import featurizers
@@ -38,6 +39,15 @@ from featurizers.steps import step_classes
 from .harness import Row, compare, table
 
 CUSTOMERS = Path(__file__).parents[1] / "examples" / "customers.csv"
+
+# Options that do other work than their kind's example. Each is that example with these changes.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "impute by": {"by": "city"},
+    "ordinal order": {"order": "target_mean", "event": "leaves"},
+    "datetime_parts timezone": {"timezone": "America/New_York"},
+    "spline period": {"columns": ["age"], "knots": 5, "period": 24},
+    "tfidf analyzer": {"analyzer": "char_wb", "ngrams": [2, 4], "min_count": 1},
+}
 
 
 class Peer(NamedTuple):
@@ -58,6 +68,19 @@ def _peers() -> dict[str, Peer]:
         "impute": _similar(impute.SimpleImputer(strategy="median", add_indicator=True)),
         "one_hot": _similar(preprocessing.OneHotEncoder(min_frequency=3, sparse_output=False)),
         "ordinal": Peer(preprocessing.OrdinalEncoder()),
+        "impute by": _similar(impute.SimpleImputer(strategy="median", add_indicator=True)),
+        "ordinal order": _similar(preprocessing.OrdinalEncoder()),
+        "target_encode": Peer(preprocessing.TargetEncoder()),
+        "hash": Peer(FeatureHasher(16, input_type="string", alternate_sign=False)),
+        "map_values": _similar(preprocessing.OrdinalEncoder()),
+        "lookup": _similar(preprocessing.OrdinalEncoder()),
+        "spline": Peer(preprocessing.SplineTransformer(4, knots="quantile")),
+        "spline period": Peer(
+            preprocessing.SplineTransformer(knots=np.linspace(0, 24, 5)[:, None], extrapolation="periodic")
+        ),
+        "interactions": Peer(preprocessing.PolynomialFeatures(interaction_only=True, include_bias=False)),
+        "bin_monotonic": _similar(bins(8, quantile_method="linear")),
+        "tfidf analyzer": Peer(TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))),
         "min_max": Peer(preprocessing.MinMaxScaler((-1, 1))),
         "center": Peer(preprocessing.RobustScaler(with_scaling=False)),
         "standardize": Peer(preprocessing.StandardScaler()),
@@ -112,20 +135,22 @@ def rows(kinds: Sequence[str] = ()) -> list[Row]:
     frame = pd.read_csv(CUSTOMERS, converters=dict.fromkeys(["signal", "purchases"], parse_vector)).dropna()
     records, peers, found = frame.to_dict("records"), _peers(), []
     yardstick = _peer_call(Peer(preprocessing.StandardScaler()), frame, ["age", "income"])
-    for kind in kinds or step_classes():
-        example = step_classes()[kind].example
-        steps = [example, {"kind": "passthrough"}] if kind == "drop" else [example]
+    for case in kinds or [*step_classes(), *OPTIONS]:
+        kind, _, option = case.partition(" ")
+        example, title = step_classes()[kind].example | OPTIONS.get(case, {}), f"`{kind}`"
+        title += f" with `{option}`" * bool(option)
+        steps = [example, {"kind": "passthrough"}] if kind in ("drop", "filter_rows") else [example]
         featurizer = featurizers.fit(records, steps=steps, target="outcome")
         names = [column["name"] for column in featurizer.inputs]
         ours = partial(featurizer.transform, [{name: records[0][name] for name in names}])
-        if (peer := peers.get(kind)) is None:
-            found.append(compare(f"`{kind}`", "none (StandardScaler, for scale)", ours, yardstick))
+        if (peer := peers.get(case)) is None:
+            found.append(compare(title, "none (StandardScaler, for scale)", ours, yardstick))
             continue
-        theirs = _peer_call(peer, frame, example.get("by", names))
+        theirs = _peer_call(peer, frame, example["columns"] if option else example.get("by", names))
         if peer.same:
-            np.testing.assert_allclose(_dense(ours()), _dense(theirs()), rtol=1e-5, err_msg=kind)
+            np.testing.assert_allclose(_dense(ours()), _dense(theirs()), rtol=1e-5, atol=1e-12, err_msg=case)
         against = f"{type(peer.model).__name__}.{peer.method}{'' if peer.same else ' (similar)'}"
-        found.append(compare(f"`{kind}`", against, ours, theirs, must=1))
+        found.append(compare(title, against, ours, theirs, must=1))
     return found
 
 

@@ -12,6 +12,7 @@ from ..core.features import Feature, Inputs, Output
 from ..core.table import Input
 from ..plan.operation import Operation
 from ..step import ColumnStep, NoState, learned_fields
+from ..steps.columns.datetime_parts import Zones
 from ..steps.derived.expression import Expression
 from ..versions.version import Version
 from .sample_runs import Part, Swaps, equal_values, try_across_columns, try_one_column, try_plain_numbers
@@ -21,6 +22,8 @@ from .sample_runs import Part, Swaps, equal_values, try_across_columns, try_one_
 Verdict: TypeAlias = Swaps | Literal["changed"]
 SAME: Verdict = []
 _WORD_OPTIONS = ("stop_words", "numbers", "lemmatize")
+# A change in these moves values that no list of samples is sure to hold, as does a change of time zone.
+_UNSAMPLED_OPTIONS = ("analyzer", "buckets")
 
 
 class _Source(NamedTuple):
@@ -91,6 +94,10 @@ class _Tracer:
         if same_inputs and same_state and old.options == new.options:
             return None
         verdicts: dict[Any, Verdict] = {}
+        if isinstance(new.state, Zones) and not same_state:
+            return verdicts
+        if any(old.options.get(name) != new.options.get(name) for name in _UNSAMPLED_OPTIONS):
+            return verdicts
         if single:
             swaps = inputs[after[0].name]
             verdicts.update({} if swaps == "changed" else try_one_column(old, new, swaps))

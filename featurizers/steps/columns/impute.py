@@ -106,7 +106,7 @@ class Impute(ColumnStep):
     def _of_numbers(self, ordered: Floats, data: Data) -> float:
         if self.strategy == "mean":  # dividing first keeps the sum within float64
             return float(np.clip((ordered / len(ordered)).sum(), ordered[0], ordered[-1]))
-        if self.strategy == "mode" or data.inputs.features[0].type == "boolean":
+        if self._takes_mode(data):
             return _commonest_number(ordered)
         return float(quantiles_of_sorted(ordered, [0.5])[0])
 
@@ -125,7 +125,12 @@ class Impute(ColumnStep):
             return Fills([_commonest_string(counts) for counts in data.value_counts()])
         if self.strategy == "mean":
             return Fills(data.moments().mean.tolist())
-        return Fills([self._of_numbers(values, data) for values in data.sorted_columns()])
+        if self._takes_mode(data):
+            return Fills([_commonest_number(values) for values in data.sorted_columns()])
+        return Fills(data.quantiles([0.5])[:, 0].tolist())
+
+    def _takes_mode(self, data: Data) -> bool:
+        return self.strategy == "mode" or data.inputs.features[0].type == "boolean"
 
     def outputs(self, state: Fills, inputs: Inputs) -> list[Output]:
         filled = []

@@ -51,8 +51,10 @@ class BinMonotonic(SupervisedBinning):
         statistic = BinTotalsOf(candidates, self.closed, len(data.labels))
         totals = against_the_rest(rows[None, :], event)[:, 0]
         return [
-            cuts[self._best(against_the_rest(found.counts, event), totals)]
-            for cuts, found in zip(candidates, statistic.by_feature(data.compute(statistic)), strict=True)
+            cuts[self._best(against_the_rest(counts, event), totals)]
+            for cuts, counts in zip(
+                candidates, statistic.by_feature(data.compute(statistic).counts), strict=True
+            )
         ]
 
     def _candidates(self, column: Batch, event: int, present: int, labelled: int) -> Floats:

@@ -24,7 +24,8 @@ SECONDS = 60
 STALL_SECONDS = 20  # so that stalled clients are cut, and come back, within the run
 MOST_MEMORY = 2 << 30
 PARQUET = {"Accept": "application/vnd.apache.parquet"}
-ONE_RECORD = "One-record transforms"
+ONE_RECORD = "One record, on an open connection"
+ON_A_NEW_CONNECTION = "One record, on a new connection"
 
 Outcome = int | str
 
@@ -72,6 +73,7 @@ def _stall(server: Server, stack: ExitStack) -> list[socket.socket]:
     clients = [stack.enter_context(socket.create_connection(("127.0.0.1", server.port))) for _ in range(1000)]
     for at, client in enumerate(clients):
         client.sendall([b"", head[:40], head + b"1" * 100_000][at % 3])
+    _call(server, "/healthz")  # by its answer, the server has accepted them all
     return clients
 
 
@@ -96,9 +98,10 @@ def _clients(server: Server) -> Callable[[float], dict[str, tuple[int, float, Ca
     packed = gzip.compress(json.dumps({"inputs": [tensor], "id": "", "padding": "x" * 250_000_000}).encode())
     one, thousand = (as_records(workload.make_table(rows, seed=1)) for rows in (1, 1000))
     odd = json.dumps([{"city": "c1", "id": [{}]}]).encode()
-    call = partial(_call, server)
+    call, kept = partial(_call, server), server.another_connection()  # which raises on any refusal
     return lambda end: {
-        ONE_RECORD: (1, 0.02, partial(call, TRANSFORM, one)),
+        ONE_RECORD: (1, 0.02, lambda: kept.send("POST", TRANSFORM, one).read() and 200),
+        ON_A_NEW_CONNECTION: (1, 0.02, partial(call, TRANSFORM, one)),
         "1,000 records": (1, 0.5, partial(call, TRANSFORM, thousand)),
         "2 rows of CSV on 5,000 features": (1, 0.5, partial(call, wide, _cities(2))),
         "/metrics": (1, 1, partial(call, "/metrics")),
@@ -165,7 +168,7 @@ def run() -> tuple[str, bool]:
         peak < MOST_MEMORY
         and not still_open
         and all(outcome not in (500, "cut") for each in outcomes.values() for outcome, _ in each)
-        and {outcome for outcome, _ in outcomes[ONE_RECORD]} == set(alone.values()) == {200}
+        and {outcome for outcome, _ in outcomes[ON_A_NEW_CONNECTION]} == set(alone.values()) == {200}
     )
     summary = (
         f"The serving process went from {before >> 20:,} MiB to a peak of {peak >> 20:,} MiB. Of 1,000 stalled "

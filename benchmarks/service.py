@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from .harness import Clock, Row, Work, interleaved, table
 from .processes import Server, cpu_clock, free_port, our_service, serving
 
 TRANSFORM = "/v1/featurizers/workload@latest/transform"
+ONE_RECORD = "HTTP, 1 JSON record"
 SHORT_ROUNDS = 25  # a shared machine changes its pace by the second, and five rounds take two
 ARROW = "application/vnd.apache.arrow.stream"
 ARROW_BOTH_WAYS = {"Content-Type": ARROW, "Accept": ARROW}
@@ -63,25 +65,35 @@ def fitted_service() -> Iterator[Server]:
         yield server
 
 
+def _beside_an_empty_app(ours: Server) -> Row:
+    port, body = free_port(), as_records(workload.make_table(1, seed=1))
+    with serving([sys.executable, "-m", "benchmarks.peers.empty_app", port], port, "/", ours.headers) as peer:
+        calls = [partial(server.post, TRANSFORM, body) for server in (ours, peer)]
+        times = interleaved(calls, [cpu_clock(ours.pid), cpu_clock(peer.pid)], SHORT_ROUNDS)
+    return Row(ONE_RECORD, "an ASGI app on uvicorn that does nothing", *times, 1.25, 1, as_cost=True)
+
+
+def _either(*rows: Row) -> list[Row]:
+    """One of them must reach its target: where system calls are dear, even an empty app is near the other's."""
+    reached = any(row.reaches(row.must) for row in rows)
+    return [replace(row, must=None) if reached and not row.reaches(row.must) else row for row in rows]
+
+
 def rows() -> list[Row]:
     port = free_port()
     usual_stack = serving([sys.executable, "-m", "benchmarks.peers.usual_stack", port], port, "/openapi.json")
     with usual_stack as peer, fitted_service() as ours:
         our_clock, peer_clock = cpu_clock(ours.pid), cpu_clock(peer.pid)
-        found = []
-        for work, count, must, aim in [("1 JSON record", 1, 30, 60), ("1,000 JSON records", 1000, 4, 10)]:
+
+        def beside_the_usual_stack(work: str, count: int, must: float, aim: float) -> Row:
             body = as_records(workload.make_table(count, seed=1))
             calls = [partial(ours.post, TRANSFORM, body), partial(peer.post, "/transform", body)]
             workload.check_agreement(*(json.loads(call())["data"] for call in calls))
-            found.append(
-                Row(
-                    f"HTTP, {work}",
-                    "the usual stack",
-                    *interleaved(calls, [our_clock, peer_clock], SHORT_ROUNDS),
-                    must,
-                    aim,
-                )
-            )
+            times = interleaved(calls, [our_clock, peer_clock], SHORT_ROUNDS)
+            return Row(work, "the usual stack", *times, must, aim)
+
+        found = _either(beside_the_usual_stack(ONE_RECORD, 1, 50, 100), _beside_an_empty_app(ours))
+        found.append(beside_the_usual_stack("HTTP, 1,000 JSON records", 1000, 7, 12))
 
         large = workload.make_table(100_000, seed=1)
         body = as_records(large)
@@ -96,7 +108,7 @@ def rows() -> list[Row]:
         del expected
         in_json, in_arrow, usual = interleaved(calls, [our_clock, our_clock, peer_clock])
         found.append(Row("HTTP, 100,000 JSON records", "the usual stack", in_json, usual, must=4))
-        found.append(Row("HTTP, 100,000 rows as Arrow", "the usual stack's JSON", in_arrow, usual, 20, 50))
+        found.append(Row("HTTP, 100,000 rows as Arrow", "the usual stack's JSON", in_arrow, usual, 55, 100))
 
         batch = workload.make_table(1000, seed=1)
         calls = [

@@ -150,8 +150,7 @@ class Gateway:
         self, call: Call, version: Entry, method: str, route: str, status: int, seconds: float
     ) -> None:
         metrics = self.service.metrics
-        metrics.request(method, route, status, seconds)
-        metrics.transform(version.name, version.number, status, call.rows or 0, seconds)
+        metrics.transform(method, route, status, version.name, version.number, call.rows or 0, seconds)
         if status == 200 and call.served and call.code is None:
             self.service.traffic.add(version, call.served, call.rows or 0)
         for notice in call.notices:

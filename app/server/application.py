@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -40,7 +41,12 @@ from ..base.settings import Settings
 from ..http.gateway import Gateway
 from ..http.replies import problem_reply
 from ..state.service import Service
+from .freed_memory import return_freed_memory
 from .stalls import Stalls
+
+_SWITCH_SECONDS = (
+    0.001  # the longest that the event loop waits for a busy thread to let go of the interpreter
+)
 
 # To add routes, see `api/__init__.py`, and list the router here.
 ROUTERS = [
@@ -95,14 +101,16 @@ def create_routes() -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(routes: FastAPI) -> AsyncIterator[dict[str, object]]:
-    following = asyncio.create_task(routes.state.service.catalog.follow())
-    stalls = Stalls(routes.state.service.settings)
-    watching = asyncio.create_task(stalls.watch())
+    service: Service = routes.state.service
+    stalls = Stalls(service.settings)
+    chores = [service.catalog.follow(), stalls.watch(), return_freed_memory(service.budget)]
+    tasks = list(map(asyncio.create_task, chores))
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # else each full collection walks every imported module, in the middle of a request
-    async with routes.state.service.traffic.running():
+    async with service.traffic.running():
         yield {"connections": stalls.connections}
-    watching.cancel()
-    following.cancel()
+    for task in tasks:
+        task.cancel()
 
 
 async def _refused(request: Request, error: HTTPException) -> Response:

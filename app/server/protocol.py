@@ -106,10 +106,14 @@ class HttpProtocol(HttpToolsProtocol):
         self._start_request()
 
     def on_body(self, body: bytes) -> None:
-        if self._held is None:
-            super().on_body(body)
-        else:
+        if self._held is not None:
             self._body += body
+        elif self.cycle.response_complete:
+            # The rest of a refused body is dropped, one read a turn: the event loop would make 32 in a row.
+            self.flow.pause_reading()
+            self.loop.call_soon(self.flow.resume_reading)
+        else:
+            super().on_body(body)
 
     def on_message_complete(self) -> None:
         if self._upgrade_offered:

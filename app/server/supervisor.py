@@ -33,6 +33,7 @@ from .protocol import HttpProtocol
 _PORT_WAIT_SECONDS = 2  # for the children of a server that was just killed
 _DRAIN_SECONDS = 5
 _OPEN_FILES = 1 << 16
+_ACCEPTS_A_TURN = 8
 
 
 class _Workers(Multiprocess):
@@ -48,6 +49,8 @@ def serve(settings: Settings) -> None:
     database = open_database(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(*_address(settings, database)))
+        # The event loop accepts one connection a turn from each, and its turns are long beside large work.
+        listeners = [listener, *(stack.enter_context(listener.dup()) for _ in range(_ACCEPTS_A_TURN - 1))]
         stopping = _on_signals()
         _allow_many_connections()
         start_housekeeping(settings, database)
@@ -66,12 +69,12 @@ def serve(settings: Settings) -> None:
             config = _config(settings, drain, partial(_application, settings, None, job_queued))
             config.load()
             if not stopping.is_set():
-                uvicorn.Server(config).run([listener])
+                uvicorn.Server(config).run(listeners)
         else:
             metrics = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="featurizers-metrics-")))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)  # read as each process imports the library
             config = _config(settings, drain, partial(_application, settings, metrics, None))
-            _Workers(config, [listener]).run()
+            _Workers(config, listeners).run()
     event("stopped")
 
 

@@ -24,6 +24,8 @@ T = TypeVar("T")
 WAIT_SECONDS = 5.0
 LARGE_BYTES = 32 * MIB
 _LARGE_SECONDS = 0.5  # of CPU time
+_TURN_SECONDS = 0.005  # of CPU time, after which work lets the event loop go round once
+_QUIET_SECONDS = 10
 _UNCOUNTED_BYTES = 8 * MIB  # that running work may take without asking: the number of threads bounds it
 
 
@@ -33,6 +35,7 @@ class Budget:
     def __init__(self, total: int) -> None:
         self.total, self.used = total, 0
         self.waiting = 0  # the part of `used` that is held by requests which wait for more
+        self.quiet_from = 0.0  # on the monotonic clock; until then, freed memory is likely to be used again
         self.small_threads = asyncio.Semaphore(16)
         self.large_threads = asyncio.Semaphore(max(4, min(os.cpu_count() or 1, 16)))
         self.threads = CapacityLimiter(math.inf)  # apart from those that wait for the database
@@ -53,7 +56,7 @@ class Share:
         self._parts: dict[str, int] = {}
         self._threads: asyncio.Semaphore | None = None  # the one that it has a place in now
         self._in_turn = asyncio.Lock()
-        self._began = 0.0
+        self._began = self._turn_began = 0.0  # in its thread's CPU time
         self._granted = 0  # as asked for, which can be more than is counted
 
     async def reserve(self, wait_seconds: float = WAIT_SECONDS, **parts: int) -> None:
@@ -83,9 +86,12 @@ class Share:
             return
         self._stop_if_abandoned()
         self._parts |= parts
-        slow = not self.large and thread_time() - self._began > _LARGE_SECONDS
-        if slow or sum(self._parts.values()) > self._granted + _UNCOUNTED_BYTES:
-            self.large |= slow
+        now = thread_time()
+        # The loop needs the interpreter after each system call, and would wait for every busy thread each time.
+        turn_is_over = now - self._turn_began > _TURN_SECONDS
+        if turn_is_over or sum(self._parts.values()) > self._granted + _UNCOUNTED_BYTES:
+            self.large |= now - self._began > _LARGE_SECONDS
+            self._turn_began = now
             from_thread.run(self._reserve_without_a_thread)
 
     def can_spare(self, size: int) -> bool:
@@ -99,12 +105,14 @@ class Share:
             raise self._overloaded()
 
     def release(self) -> None:
+        if self.held and not self.writes:
+            self._budget.quiet_from = monotonic() + _QUIET_SECONDS
         self._budget.used -= self.held
         self.held, self._granted, self.large, self._parts = 0, 0, False, {}
 
     async def run(self, work: Callable[[], T]) -> T:
         def timed() -> T:
-            self._began = thread_time()
+            self._began = self._turn_began = thread_time()
             return work()
 
         async with self._in_turn:
@@ -134,8 +142,9 @@ class Share:
 
     async def _reserve_without_a_thread(self) -> None:
         """Others get this request's place while it waits, and it may come back as large work."""
-        was_small = self._threads is self._budget.small_threads
-        if self._take(sum(self._parts.values())) and not (was_small and self.large):
+        was_small, wanted = self._threads is self._budget.small_threads, sum(self._parts.values())
+        has_room = wanted <= self._granted + _UNCOUNTED_BYTES or self._take(wanted)
+        if has_room and not (was_small and self.large):
             return
         self._give_thread()
         await self.reserve()

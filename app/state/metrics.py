@@ -1,9 +1,10 @@
 """What /metrics reports, counted by prometheus-client."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from time import time
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _ROUTE, _VERSION = ("method", "route"), ("featurizer", "version")
 MOST_VERSIONS = 200  # in a scrape
 MOST_COLUMNS = 50  # of one version, in the labels of its warnings
 _LAST_USED = "featurizers_transform_last_timestamp_seconds"
+
+_Labels = tuple[str, str, int, str, int]  # method, route, status, featurizer and version
 
 
 class Metrics:
@@ -60,6 +63,9 @@ class Metrics:
             registry=registry,
             multiprocess_mode="max",
         )
+        self._uncounted: deque[tuple[_Labels, int, float]] = deque()  # with rows and seconds
+        self._most_uncounted = 0 if folder else 64  # another process may be the one that is scraped
+        self._counting = Lock()
         self._stamped: dict[tuple[str, int], int] = {}
         self._columns: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
 
@@ -67,13 +73,33 @@ class Metrics:
         self._requests(method, route, status).inc()
         self._request_time(method, route).observe(seconds)
 
-    def transform(self, name: str, number: int, status: int, rows: int, seconds: float) -> None:
-        self._transforms(name, number, status).inc()
-        self._transform_time(name, number).observe(seconds)
-        self._rows(name, number).inc(rows)
+    def transform(
+        self, method: str, route: str, status: int, name: str, number: int, rows: int, seconds: float
+    ) -> None:
+        """It is counted as a request too."""
+        self._uncounted.append(((method, route, status, name, number), rows, seconds))
+        if len(self._uncounted) > self._most_uncounted:
+            self._count_transforms()
         if self._stamped.get((name, number)) != (now := int(time())):
             self._stamped[name, number] = now
             self._last_used.labels(name, number).set(now)
+
+    def _count_transforms(self) -> None:
+        """Many at a time, since the library's locks would cost a one-record request more than its features do."""
+        times, rows = defaultdict(list), defaultdict[_Labels, int](int)
+        with self._counting:
+            for _ in range(len(self._uncounted)):
+                labels, count, seconds = self._uncounted.popleft()
+                times[labels].append(seconds)
+                rows[labels] += count
+            for labels, taken in times.items():
+                method, route, status, name, number = labels
+                self._requests(method, route, status).inc(len(taken))
+                self._transforms(name, number, status).inc(len(taken))
+                self._rows(name, number).inc(rows[labels])
+                for histogram in (self._request_time(method, route), self._transform_time(name, number)):
+                    for seconds in taken:
+                        histogram.observe(seconds)
 
     def warning(self, name: str, number: int, code: str, column: str, count: int) -> None:
         known, column = self._columns[name, number], column[:100].encode(errors="replace").decode()
@@ -83,6 +109,7 @@ class Metrics:
 
     def export(self, jobs: Mapping[tuple[str, str], int] | None, shelves: Mapping[str, Shelf]) -> bytes:
         """Of the versions in `shelves`, those that were used last. `jobs` is None while the database is away."""
+        self._count_transforms()
         families = list(self._counts.collect())
         stamps = (sample for family in families if family.name == _LAST_USED for sample in family.samples)
         used = sorted((each.value, int(each.labels["version"]), each.labels["featurizer"]) for each in stamps)

@@ -106,6 +106,53 @@ def test_the_reply_and_the_metrics_are_those_of_asgi(server, path, query, body, 
 
 
 @pytest.mark.parametrize(
+    ("query", "body", "without_a_frame"),
+    [
+        ("", CLEAN, True),
+        ("?names=safe&invalid=missing", b'{"rows": [{"id": 1.5, "city": " Rome", "age": 3.3e1}]}', True),
+        ("?names=false", b'[{"age": 99, "age": 30, "city": "Oslo"}]', True),
+        ("", b'[{"age": 99, "city": "Oslo"}]', False),
+        ("", b'[{"age": 30, "city": "Lima"}]', False),
+        ("", b'[{"age": "30", "city": "Oslo"}]', False),
+        ("", b'[{"age": true, "city": "Oslo"}]', False),
+        ("", b'[{"age": 1e999, "city": "Oslo"}]', False),
+        ("", b'[{"age": 1%b, "city": "Oslo"}]' % (b"0" * 5000), False),
+        ("", b'[{"Age": 30, "city": "Oslo"}]', False),
+        ("", b'[{"age": 30, "city": "Oslo", "id": "\xff"}]', False),
+        ("", b'[{"age": 30, "city": "Oslo", "id": %b}]' % (b"[" * 40 + b"]" * 40), False),
+        ("", b'{"rows": %b, "dataset": "x"}' % CLEAN, False),
+        ("?missing=30", CLEAN, False),
+        ("?carry=age", CLEAN, False),
+    ],
+    ids=lambda value: str(value)[:50],
+)
+def test_one_record_gets_the_reply_of_the_general_path(server, path, query, body, without_a_frame):
+    async def check():
+        async with connected(server, path) as (connection, service):
+            connection.at_once(request(path + query, body, chunked=True))
+            expected = await connection.in_the_end()
+            service.traffic.add_record = Mock(wraps=service.traffic.add_record)
+            connection.at_once(request(path + query, body))
+            assert await connection.in_the_end() == expected
+            assert service.traffic.add_record.call_count == without_a_frame
+
+    asyncio.run(check())
+
+
+def test_a_served_row_is_counted_once_on_every_path(server):
+    version = address(fit(server.http))
+    tensors = [
+        {"name": "age", "datatype": "FP64", "shape": [1], "data": [30]},
+        {"name": "city", "datatype": "BYTES", "shape": [1], "data": ["Oslo"]},
+    ]
+    for body, rows in [(CLEAN, 1), (ODD, 2), (b"age,city\n30,Oslo\n", 1), (b'[{"age": "old"}]', 0)] * 5:
+        assert len(server.http.post(f"{version}/transform", content=body).json().get("data", [])) == rows
+    infer = version.replace("/v1/featurizers", "/v2/models") + "/infer"
+    assert server.http.post(infer, json={"inputs": tensors}).status_code == 200
+    assert server.http.get(f"{version}/traffic").json()["rows"] == 21
+
+
+@pytest.mark.parametrize(
     ("target", "body", "header", "status"),
     [
         ("{}", b'[{"age": "old", "city": "Oslo"}]', "A: b", 422),

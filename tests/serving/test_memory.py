@@ -85,6 +85,12 @@ def test_a_streamed_json_reply_has_its_warnings_and_its_errors_come_first(tight,
     refused(tight.http.post(wide, content=cities(600) + b"a,b\n"), 400, "ragged_row")
 
 
+def test_rows_that_are_read_twice_for_a_streamed_reply_are_traffic_once(tight, fit_wide):
+    route = fit_wide(tight.http)
+    assert "content-length" not in tight.http.post(route, content=cities(600)).headers
+    assert answered(tight.http.get(route.replace("/transform", "/traffic")))["rows"] == 600
+
+
 def test_work_stops_when_its_client_leaves(tight, narrow):
     request = post(
         f"{narrow}/transform",

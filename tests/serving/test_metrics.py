@@ -17,8 +17,7 @@ def test_only_the_versions_used_last_are_shown(monkeypatch):
     counts, clock = metrics.Metrics(None), iter(range(10_000))
     monkeypatch.setattr(metrics, "time", lambda: next(clock))
     for number in [*range(1, 401), 1]:
-        counts.request("POST", "/transform", 200, 0.001)
-        counts.transform("f", number, 200, 3, 0.001)
+        counts.transform("POST", "/transform", 200, "f", number, 3, 0.001)
     text = counts.export(None, {"f": SimpleNamespace(versions=range(1, 401))}).decode()
     rows = {int(each.labels["version"]): each.value for each in samples(text, "transform_rows_total")}
     assert rows == {1: 6, **dict.fromkeys(range(202, 401), 3)}
@@ -27,7 +26,7 @@ def test_only_the_versions_used_last_are_shown(monkeypatch):
 
 def test_warnings_name_a_bounded_number_of_columns():
     counts = metrics.Metrics(None)
-    counts.transform("f", 1, 200, 1, 0.001)
+    counts.transform("POST", "/transform", 200, "f", 1, 1, 0.001)
     for column in ['größe "x"\n', *map(str, range(99))]:
         counts.warning("f", 1, "unseen_category", column, 2)
     text = counts.export(None, {"f": SimpleNamespace(versions=[1])}).decode()

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from featurizers.errors import Fault, nearest_hint
-from featurizers.formats.options import ReadOptions
+from featurizers.formats.options import DEFAULT_OPTIONS, ReadOptions
 from featurizers.formats.rows.reader import RowOptions
-from featurizers.formats.writers import ARROW, CSV, JSON, PARQUET, Layout
+from featurizers.formats.writers import ARROW, CSV, JSON, PARQUET, Layout, Names
 
 from ...base.problems import Problem
 
@@ -52,6 +52,11 @@ class Options(NamedTuple):
     refuse_nulls: bool
     escape: bool
     rows: RowOptions
+    plain: bool  # JSON's split form, of cells that are read as the version reads them, with nothing carried
+
+    def names_of(self, names: Names) -> Names | None:
+        """For the split form."""
+        return None if self.with_names is False else names.safe if self.safe_names else names
 
 
 def query_fields(query: bytes, known: list[str]) -> dict[str, str]:
@@ -88,6 +93,7 @@ def parse_options(query: bytes, accept: bytes) -> Options:
             "invalid_request", f"{media_type} has no format={asked.format}. Leave one of the two out."
         )
     carry = tuple(dict.fromkeys(name.strip() for name in asked.carry.split(",") if name.strip()))
+    read, split = ReadOptions.from_strings(fields), (media_type, asked.format) == (JSON, "split")
     return Options(
         media_type=media_type,
         layout=asked.format,
@@ -96,7 +102,8 @@ def parse_options(query: bytes, accept: bytes) -> Options:
         expect=asked.expect,
         refuse_nulls=asked.nulls == "error",
         escape=asked.escape,
-        rows=RowOptions(asked.absent, asked.invalid, carry, ReadOptions.from_strings(fields)),
+        rows=RowOptions(asked.absent, asked.invalid, carry, read),
+        plain=split and asked.nulls == "null" and not carry and read == DEFAULT_OPTIONS,
     )
 
 

@@ -19,6 +19,7 @@ from ..estimates import CountedRows, open_body
 from ..replies import Reply
 from .options import Options, parse_options
 from .output import Output, cells_a_row
+from .record import answer_record
 
 # Work that may hold the event loop: a thread costs about as much as one row does.
 INLINE_SECONDS = 0.005
@@ -46,14 +47,22 @@ async def transform(call: Call, ref: str, query: bytes, receive: Receive) -> Res
 
 def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply | None:
     """What `transform` gives for a body that has arrived, or None if it would have to wait for anything."""
-    call.rows, version = 0, call.find(ref)
-    loaded = call.service.cache.peek(version)
+    service, version, size = call.service, call.find(ref), len(body)
+    loaded = service.cache.peek(version)
+    if loaded is None or size * loaded.seconds_per_byte > INLINE_SECONDS:
+        return None
+    if size > service.limits.max_transform_bytes or is_multipart(call):
+        return None
     options = parse_options(query, call.headers.get(b"accept", b""))
-    if loaded is None or not _is_quick(body, loaded, options) or is_multipart(call):
-        return None
     check_expected(version, options)
-    if len(body) > call.service.limits.max_transform_bytes:
+    began = thread_time()
+    if answer := answer_record(loaded, options, body, service.limits):
+        loaded.seconds_per_byte, call.rows = (thread_time() - began) / size, 1
+        service.traffic.add_record(version, loaded, answer[0], size)
+        return Reply(answer[1])
+    if not _is_quick(body, loaded, options):
         return None
+    call.rows = 0
     reply = _timed_answer(call, loaded, options, body, content_type_of(call))
     return reply if isinstance(reply, Reply) else None
 
@@ -92,18 +101,14 @@ def _answer(call: Call, loaded: Loaded, options: Options, body: bytes, content_t
     runtime, limits = loaded.runtime, call.service.limits
     opened = open_body(call, runtime, body, options.rows, content_type)
     opened = call.service.traffic.watch(call, loaded, opened, len(body))
-    plain = options.media_type == JSON and options.layout == "split" and not options.refuse_nulls
     rows, plan = opened.rows, runtime.plan
-    if not plain or options.rows.carry or plan.sparse or rows is None or rows * plan.width > TEXT_CELLS:
+    if not options.plain or plan.sparse or rows is None or rows * plan.width > TEXT_CELLS:
         return _output(call, loaded, options, opened).reply(check_first=True)
     check_reply_cells(rows * plan.width, limits)
     report = Report()
     features = runtime.run(opened, report)
     call.transformed(rows, report.notices)
-    names = loaded.names.safe if options.safe_names else loaded.names
-    return Reply(
-        json_reply(features, None if options.with_names is False else names, loaded.head, call.notices)
-    )
+    return Reply(json_reply(features, options.names_of(loaded.names), loaded.head, call.notices))
 
 
 def _output(call: Call, loaded: Loaded, options: Options, opened: OpenRows) -> Output:

@@ -1,0 +1,37 @@
+"""Gives freed memory back to the system. Allocators keep it for the thread that used it, unseen by the budget."""
+
+import asyncio
+import ctypes
+from time import monotonic
+
+import psutil
+import pyarrow as pa
+
+from featurizers.core.limits import MIB
+
+from ..state.memory import Budget
+
+_LOOK_SECONDS = 0.25
+_WORTH_RETURNING = 8 * MIB
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # glibc's; other C libraries do this by themselves
+
+
+async def return_freed_memory(budget: Budget) -> None:
+    """To touch it again takes time, so this waits until the process is quiet, or larger than its budget."""
+    process = psutil.Process()
+    least = process.memory_info().rss  # since memory was last returned
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        resident = process.memory_info().rss
+        least = min(least, resident)
+        quiet = not budget.used and monotonic() >= budget.quiet_from
+        pressed = resident > max(budget.total, least + budget.total // 8)
+        if pressed or (quiet and resident > least + _WORTH_RETURNING):
+            await asyncio.to_thread(_return_now)
+            least = process.memory_info().rss
+
+
+def _return_now() -> None:
+    pa.default_memory_pool().release_unused()
+    if _trim is not None:
+        _trim(0)

@@ -71,7 +71,7 @@ def with_duckdb(learned: Learned, batch: Any) -> Work:
     connection = duckdb.connect(config={"threads": 1})
     connection.register("batch", batch)
     query = f"SELECT {', '.join(f'{each} AS f{at}' for at, each in enumerate(columns))} FROM batch"
-    return lambda: connection.execute(query).to_arrow_table()
+    return lambda: connection.sql(query).to_arrow_table()
 
 
 def with_onnx_runtime(learned: Learned, batch: Any) -> Work:

@@ -63,7 +63,7 @@ def test_both_back_ends_give_the_same_bits_and_warnings(name):
 def test_names_and_levels_reach_the_generated_code_only_as_data(monkeypatch):
     sources, compiled = [], script._compiled
     monkeypatch.setattr(script, "_compiled", lambda source: sources.append(source) or compiled(source))
-    number, category, level = "x'); canary(", 'c"""\\ canary', "{canary}'\\"
+    number, category, level = "x'); canary(", "c''' {canary}", "{canary}'\\"
     table = {number: [1.0, 2.0, 4.0], category: [level, "b", level]}
     steps = [
         {"kind": "expression", "features": {"canary = 1 #": f"col({category!r}) == {level!r}"}},

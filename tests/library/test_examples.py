@@ -55,13 +55,13 @@ def test_taxi_fares():
     hours = SplineTransformer(knots=np.linspace(0, 24, 7)[:, None], extrapolation="periodic")
     expected = np.column_stack(
         [
-            pd.get_dummies(local.weekday),
+            pd.get_dummies(local.day_of_week),
             hours.fit_transform(local.hour.to_frame()),
             scaled(haversine_distances(start, end).diagonal()[:, None] * 6371.0088, sound),
             haversine_distances(end, np.radians([[40.6413, -73.7781]])) * 6371.0088 < 2,
             trips["passengers"] > 4,
             trips["cab"].map({"yellow": 3.0, "green": 2.5}).fillna(5.0),
-            (local.weekday < 5) & local.hour.between(16, 19),
+            (local.day_of_week < 5) & local.hour.between(16, 19),
         ]
     )
     np.testing.assert_allclose(featurizer.transform(trips.drop(columns="fare")), expected, 1e-9, 1e-9)

@@ -78,6 +78,16 @@ def test_later_steps_are_fitted_on_the_training_values():
     np.testing.assert_allclose(scaled.training_set(frame)[0].std(axis=0), 1)
 
 
+def test_an_evaluation_trains_on_out_of_fold_values():
+    """A model that saw each id's own label would lean on the id, and all but ignore `x`."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=900)
+    rows = {"id": [f"u{row}" for row in range(900)], "x": x, "y": x + random.normal(0, 0.3, 900)}
+    steps = [{"kind": "target_encode", "columns": ["id"]}, {"kind": "passthrough", "columns": ["x"]}]
+    (result,) = featurizers.evaluate(rows, target="y", candidates={"encoded": steps}, folds=3)["results"]
+    assert result["r2"] > 0.85
+
+
 def test_one_step_a_column_gives_the_same_training_set():
     frame = table("multiclass")
     apart = featurizers.fit(frame, [STEP | {"columns": [name]} for name in STEP["columns"]], "y")

@@ -36,7 +36,8 @@ class TargetEncode(ColumnStep):
     A row's own label must not reach its feature, or a model would trust the feature too much. So training rows
     are dealt at random into `folds`, and each gets its level's mean in the other folds, drawn towards the overall
     mean in the same way. The training set, later steps and evaluations get those values. Train on
-    `training_set`, never on a `transform` of the training table.
+    `training_set`, never on a `transform` of the training table. The version holds each level's means, so for a
+    level of one row it reveals that row's label.
 
     >>> table = {"shop": ["a", "a", "a", "b"], "sales": [1, 2, 3, 10]}
     >>> steps = [{"kind": "target_encode", "smoothing": 1}]

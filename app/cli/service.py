@@ -1,5 +1,7 @@
 """Commands that run or look after the service."""
 
+import os
+
 import typer
 
 from ..base.settings import Settings
@@ -21,6 +23,8 @@ _SERVING |= {"drain_seconds", "keep_alive_seconds", "stall_seconds", "root_path"
 @with_settings(_ALL)
 def serve(settings: Settings) -> None:
     """Serve the API, and run fits in a worker process."""
+    # Read as Arrow is loaded. Its own allocator keeps what one thread took and another freed, also when asked for it.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from ..server import supervisor
 
     supervisor.serve(settings)

@@ -38,7 +38,7 @@ def answer_record(
         decoded = _decode(body)
     except (msgspec.MsgspecError, UnicodeError):
         return None
-    (record,) = decoded if type(decoded) is tuple else decoded.rows
+    (record,) = decoded.rows if isinstance(decoded, _Wrapped) else decoded
     features: Any = loaded.runtime.transform_record(record)
     if features is None:
         return None

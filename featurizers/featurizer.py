@@ -95,7 +95,7 @@ class Featurizer:
         unreadable cell is an error, or missing with a warning if you say so. `reading` takes the reader's
         options, such as `header_row`.
         """
-        record = rows[0] if type(rows) is list and len(rows) == 1 else rows
+        record = None if reading else rows[0] if type(rows) is list and len(rows) == 1 else rows
         if type(record) is dict and (features := self._runtime.transform_record(record)) is not None:
             return features
         report = Report()

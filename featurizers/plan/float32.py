@@ -18,6 +18,8 @@ from ..program.primitives import Bucketize, Finite
 _PROBED_ROWS = 16
 # Whether a value that equals the edge goes with those above it.
 _COMPARISONS = {"less": True, "greater_equal": True, "less_equal": False, "greater": False}
+# These pass on one of their last two arguments unchanged, as when gaps are filled or values clipped.
+_CHOICES = ("where", "fill", "minimum", "maximum")
 
 
 class Float32Edges:
@@ -32,7 +34,13 @@ class Float32Edges:
             learned = (narrow == edges) & (np.modf(narrow * 1024)[0] != 0)  # 0.5 is the same in both
             twins = narrow.copy()
             twins[learned] = edges[learned].astype(np.float32).astype(str).astype(np.float64)
-            crosses = (origins >= 0) & (twins < edges if closed_left else twins > edges)
+            # The edge 0.30000000000000004 has 0.3 below it, and the float32 of 0.3 above it.
+            with np.errstate(over="ignore"):
+                rounded = edges.round(9)
+            others = np.where(_as_float32(rounded) == narrow, rounded, edges)
+            is_above = np.greater_equal if closed_left else np.greater
+            sides = [is_above(each, edges) for each in (twins, edges, others)]
+            crosses = (origins >= 0) & ((sides[0] != sides[1]) | (~learned & (sides[0] != sides[2])))
             self._wide[origins[crosses & learned]] = True
             for origin, twin in zip(origins[crosses].tolist(), twins[crosses].tolist(), strict=True):
                 doubtful.setdefault(origin, []).append(twin)
@@ -80,8 +88,11 @@ def _cuts(program: Program) -> Iterator[tuple[Ints, Floats, bool]]:
         elif isinstance(node, Bucketize):
             sizes = list(map(len, node.edges))
             yield origins[node.args[0]].repeat(sizes), np.concatenate(node.edges), node.closed == "left"
-        elif isinstance(node, Map) and node.name == "where":  # as when gaps are filled
-            origins[node] = np.broadcast_to(np.maximum(*map(origins_of, node.args[1:])), node.width)
-        elif isinstance(node, Map) and node.name in _COMPARISONS and isinstance(node.args[1], Constant):
-            cut, edges = np.broadcast_arrays(origins[node.args[0]], node.args[1].values.astype(np.float64))
-            yield cut, edges, _COMPARISONS[node.name]
+        elif isinstance(node, Map) and node.name in _CHOICES:
+            first, second = (np.broadcast_to(origins_of(each), node.width) for each in node.args[-2:])
+            origins[node] = np.where(first >= 0, first, second)
+        elif isinstance(node, Map) and node.name in _COMPARISONS:
+            for is_mirrored, (values, edge) in enumerate((node.args, node.args[::-1])):
+                if isinstance(edge, Constant):
+                    cut, edges = np.broadcast_arrays(origins[values], edge.values.astype(np.float64))
+                    yield cut, edges, _COMPARISONS[node.name] != is_mirrored

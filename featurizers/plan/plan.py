@@ -63,7 +63,10 @@ class Plan:
     @cached_property
     def run_record(self) -> Callable[..., Block | None] | None:
         """The features of one row's dense values and then its strings, unless they need a warning."""
-        return record_function(self.program)
+        run, doubtful = record_function(self.program), self._float32.values
+        if run is None or not doubtful:
+            return run
+        return lambda *values: run(*values) if doubtful.isdisjoint(values) else None
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or a C-contiguous array, which is the zeros `out` if given."""

@@ -140,6 +140,7 @@ def test_a_version_fitted_on_durations_reads_their_spellings(client, shape):
     [
         [{"kind": "bin_edges", "edges": [0.7]}],
         [{"kind": "impute"}, {"kind": "threshold", "at": 0.7}],
+        [{"kind": "winsorize"}, {"kind": "bin_edges", "edges": [0.7]}],
     ],
 )
 def test_a_float32_that_crosses_an_edge_gets_a_warning(steps, rows):
@@ -148,6 +149,12 @@ def test_a_float32_that_crosses_an_edge_gets_a_warning(steps, rows):
     silently(version.transform, table)
     with pytest.warns(FeaturizerWarning, match="float32_edge: 'x' has 0.7,"):
         version.transform(table.astype("float32"))
+
+
+def test_a_float32_that_crosses_a_computed_edge_gets_a_warning():
+    version = fit({"x": [0.2, 0.4]}, steps=[{"kind": "bin_edges", "edges": [0.1 * 3]}])
+    with pytest.warns(FeaturizerWarning, match="float32_edge: 'x' has 0.3,"):
+        assert version.transform({"x": np.float32([0.3])}) != silently(version.transform, {"x": 0.3})
 
 
 def test_a_float64_that_crosses_an_edge_learned_from_float32_gets_a_warning():

@@ -43,6 +43,7 @@ READ = {
     "mark_over_option": ("c\nKöln\n".encode("utf-16"), {"c": ["Köln"]}, [], {"encoding": "cp1250"}),
     "units": ("height,weight\ncm,kg\n170,60.5\n180,80\n", SIZES, UNITS),
     "units_in_brackets": ("x,c\n[m/s],\n1,a\n2,b\n", XC, UNITS),
+    "dashes_for_units": ("x,y\n-,-\n1,2\n", {"x": [None, 1], "y": [None, 2]}, ["units_row_in_doubt"]),
     "units_in_a_sheet": (workbook(list(SIZES), ["cm", "kg"], [170, 60.5], [180, 80]), SIZES, UNITS),
     "lone_surrogates": ('[{"c": "a\\ud800"}, {"c": "a\\ud801"}]', {"c": ["a\\ud800", "a\\ud801"]}, []),
     "spaces": ("a b c\n1 2.5 3\n4 5.5 6\n7 8.5 9\n", ABC, []),

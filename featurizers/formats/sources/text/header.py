@@ -16,6 +16,7 @@ from ..base import Context
 SAMPLE_ROWS = 60
 _MOST_TITLES = 40
 _CHECKED_COLUMNS = 200
+_DASHES = ("-", "–")
 spell = CellReader(Input(name="", type="text")).text
 
 
@@ -33,9 +34,10 @@ class Header(NamedTuple):
     start: int  # unnamed columns before this one are an index; later ones should be empty
 
     def warnings(self, rows: Sequence[Row], context: Context) -> list[Notice]:
+        below = rows[self.row + 1 :]
         if context.options.header_row is not None or context.inputs is not None:
-            return []
-        return self._title_warnings(rows) + self._recurrence_warnings(rows[self.row + 1 :])
+            return _dash_warnings(below)
+        return self._title_warnings(rows) + self._recurrence_warnings(below) + _dash_warnings(below)
 
     def _recurrence_warnings(self, below: Sequence[Row]) -> list[Notice]:
         """A file of words shows that it has no header only in that its first row's cells come again."""
@@ -60,6 +62,16 @@ class Header(NamedTuple):
             "Set `header_row` to choose another line."
         )
         return [notice("title_skipped", detail, count=self.row)]
+
+
+def _dash_warnings(data: Sequence[Row]) -> list[Notice]:
+    """In a row of units a dash says "none", and in a row of data it says "missing". So the row stays."""
+    if len(data) < 2 or any(is_filled(cell) and cell not in _DASHES for cell in data[0].cells):
+        return []
+    if len(filled_positions(data[0])) < 2 or any(dash in row.cells for row in data[1:] for dash in _DASHES):
+        return []
+    detail = f"Line {data[0].line} has only dashes, and was read as data. If it is a row of units, remove it."
+    return [notice("units_row_in_doubt", detail, count=1)]
 
 
 def is_filled(cell: Any) -> bool:

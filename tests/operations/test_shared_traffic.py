@@ -1,13 +1,16 @@
 """Counts of served rows add up over processes, and outlive them and an outage."""
 
+import json
+import shutil
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from benchmarks import workload
-from tests.support.calls import address, answered, fit
+from tests.support.calls import address, answered, fit, refused
 from tests.support.server import Server, wait_for
+from tests.support.tables import EXAMPLES, ROOT
 
 SPEC = {"rows": workload.make_table(1000).to_pylist(), "steps": workload.STEPS}
 RECORDS = workload.make_table(2000, seed=1).to_pylist()
@@ -55,3 +58,25 @@ def test_counts_wait_while_the_database_is_away(postgres, tmp_path):
         finally:
             postgres.start()
         wait_for(lambda: http.get(f"{base}/traffic").json().get("rows") == 30, seconds=30, pause=0.2)
+
+
+@pytest.mark.parametrize(
+    "kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.xdist_group("postgresql"))]
+)
+def test_a_database_of_the_first_release_takes_tags_and_traffic(kind, request, tmp_path):
+    folder = ROOT / "tests/frozen/v1-options" / ("" if kind == "sqlite" else kind)
+    shutil.copytree(folder / "data", tmp_path / "data")
+    url = f"sqlite:///{tmp_path}/data/featurizers.db"
+    if kind == "postgres":
+        url = request.getfixturevalue(kind).restore((folder / "data/featurizers.sql").read_bytes())
+    with Server(tmp_path, env={"FEATURIZERS_DATABASE_URL": url}) as server:
+        http, wine = server.http, "/v1/featurizers/wine"
+        http.headers["authorization"] = f"Bearer {json.loads((folder / 'service.json').read_text())['key']}"
+        alias = f"{wine}/aliases/production"
+        assert answered(http.get(alias))["require_tags"] == []
+        answered(http.put(f"{wine}@2/tags/model", json={"value": "m"}))
+        move = answered(http.put(alias, json={"version": 2, "require_tags": ["model"]}))["move"]
+        refused(http.post(f"{alias}/rollback", json={"expected_move": move}), 409, "missing_tags")
+        answered(http.post(f"{wine}@production/transform", content=(EXAMPLES / "wine.csv").read_bytes()))
+        report = answered(http.get(f"{wine}@2/traffic"))
+        assert (report["rows"], report["drifted"]) == (178, [])

@@ -24,6 +24,7 @@ from ..steps.columns.drop import Drop
 from ..training.data import Data, Session, no_values
 from ..training.engines import Engine
 from ..training.engines.local import LocalEngine
+from ..training.progress import StepProgress
 from ..training.query import Training, View, banks_of, row_bytes, rows_per_chunk
 from ..training.target import Target
 from ..versions.version import FittedStep, Version
@@ -251,17 +252,10 @@ class Fitting:
         if self.datasets is not None:
             session.corpus = self._corpus
         if (progress := self.progress) is not None:
-            done, stages, passes = len(self.steps), len(self.spec.steps or ()) + 1, 0
+            done, stages = len(self.steps), len(self.spec.steps or ()) + 1
             counted = self.spec.steps is not None and doing != "Reading the target"
-
-            def on_chunk(share: float) -> None:
-                # A step does not say how many passes it takes, so each gets half of what is left.
-                nonlocal passes
-                within = 1 - 0.5**passes * (1 - share / 2)
-                passes += share == 1
-                progress(min((done + within) / stages, 1.0) if counted else 0.0, doing)
-
-            session.on_chunk = on_chunk
+            meter = StepProgress(lambda share: progress(min((done + share) / stages, 1.0) * counted, doing))
+            session.on_chunk, session.on_work = meter.on_chunk, meter.on_work
         return session
 
     def _corpus(self, dataset: str, inputs: Inputs, session: Session) -> Data:

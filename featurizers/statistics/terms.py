@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
+from zlib import crc32
 
 import numpy as np
 
 from ..core.blocks import Floats, Ints, Sparse
 from ..core.limits import Limits
 from ..numerics.sparse import count_cells
-from ..text.batch import tokenize_all
+from ..text.batch import Occurrences, tokenize_all
 from ..text.character_terms import CharacterAnalyzer
 from ..text.counter import TermCounter
 from ..text.terms import Analyzer, distinct_words
 from . import Batch
+
+_HASH_FACTOR = -0x61C8864680B583EB  # odd, so that a product which overflows loses no bits
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class TermCountsOf:
     def merge(self, earlier: TermCounts, later: TermCounts) -> TermCounts:
         positions = earlier.positions
         places = np.array([positions.setdefault(term, len(positions)) for term in later.positions], np.intp)
-        self._check(len(positions))
+        self.check(len(positions))
         old, new = earlier.frequencies, later.frequencies
         added = (0, len(positions) - len(old.documents))
         merged = Frequencies(np.pad(old.occurrences, added), np.pad(old.documents, added))
@@ -76,19 +79,24 @@ class TermCountsOf:
 
     def _count(self, texts: list[str]) -> TermCounts:
         if self.language is not None and isinstance(self.analyzer, Analyzer):
-            from ..text.lemmas import lemmas_of
-
-            tokens = tokenize_all(texts)
-            lemmas = lemmas_of(set(tokens.words), self.language)
+            tokens, lemmas = self.tokens_and_lemmas(texts)
             found = replace(self.analyzer, lemmas=lemmas).terms_of_all(tokens)
         else:
             found, lemmas = self.analyzer.terms_of_texts(texts), {}
         terms, codes, rows = distinct_words(found)
-        self._check(len(terms))
+        self.check(len(terms))
         frequencies = Frequencies.of(count_cells(rows, codes, len(texts), len(terms)))
         return TermCounts({term: position for position, term in enumerate(terms)}, frequencies, lemmas)
 
-    def _check(self, terms: int) -> None:
+    def tokens_and_lemmas(self, texts: list[str]) -> tuple[Occurrences, dict[str, str]]:
+        tokens = tokenize_all(texts)
+        if self.language is None:
+            return tokens, {}
+        from ..text.lemmas import lemmas_of
+
+        return tokens, lemmas_of(set(tokens.words), self.language)
+
+    def check(self, terms: int) -> None:
         self.limits.check(
             "max_vocabulary",
             terms,
@@ -96,3 +104,37 @@ class TermCountsOf:
             "They are counted before `min_count` and `max_features` apply. Use shorter `ngrams`, "
             "`stop_words`, `numbers: drop`, or fewer rows.",
         )
+
+
+@dataclass(frozen=True)
+class NgramHashesOf:
+    """Refuses too many word n-grams before they are spelled out, which takes 30 times the memory.
+
+    Terms that share a hash count once, so this refuses nothing that `counts` would take.
+    """
+
+    counts: TermCountsOf
+    analyzer: Analyzer
+
+    def summarize(self, batch: Batch) -> Ints:
+        slices = self.analyzer.slices(batch.values[0].to_list())
+        return reduce(self.merge, (hashes for texts in slices for hashes in self._hashes_by_size(texts)))
+
+    def merge(self, earlier: Ints, later: Ints) -> Ints:
+        hashes = np.concatenate([earlier, later])
+        if len(hashes) > self.counts.limits.max_vocabulary:
+            hashes.sort()
+            hashes = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+            self.counts.check(len(hashes))
+        return hashes
+
+    def _hashes_by_size(self, texts: list[str]) -> list[Ints]:
+        tokens, lemmas = self.counts.tokens_and_lemmas(texts)
+        kept = replace(self.analyzer, lemmas=lemmas).words(tokens.words)
+        words, codes, rows = distinct_words(tokens._replace(words=kept))
+        single = np.array([crc32(word.encode()) for word in words], np.intp)[codes]
+        found, runs = [single], single
+        for last in range(1, self.analyzer.ngrams[1]):
+            runs = (runs[:-1] + 1) * _HASH_FACTOR + single[last:]
+            found.append(runs[rows[last:] == rows[:-last]])
+        return found[self.analyzer.ngrams[0] - 1 :]

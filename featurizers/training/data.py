@@ -37,6 +37,7 @@ class Session:
     limits: Limits
     sample_rows: int
     on_chunk: Callable[[float], None] = lambda done: None  # gets the share of the current pass that is done
+    on_work: Callable[[float], None] = lambda done: None  # the same for a calculation between passes
     corpus: Callable[[str, Inputs, "Session"], "Data"] | None = None
     warnings: list[Notice] = field(default_factory=list)
     rows: int | None = None  # set if the step fitted on fewer rows than it was offered
@@ -51,6 +52,7 @@ class Data:
         self.form: Form = view.form
         self.seed = view.training.seed
         self.limits = session.limits
+        self._column = 0  # the one that `column_samples` gave last
 
     @property
     def names(self) -> list[str]:
@@ -78,6 +80,10 @@ class Data:
 
     def warn(self, code: str, detail: str, column: str | None = None, count: int = 0) -> None:
         self._session.warnings.append(notice(code, detail, column, count))
+
+    def report_progress(self, share: float) -> None:
+        """During long work on a column of `column_samples`: the share of that column's work that is done."""
+        self._session.on_work((self._column + share) / len(self.inputs))
 
     def declared_order(self, name: str) -> tuple[str, ...] | None:
         """The levels of the table's column of that name, if it is an ordered category."""
@@ -183,6 +189,7 @@ class Data:
                     column = column.take(np.flatnonzero(values == values))
                 if not len(column.rows):
                     raise no_values(self.names[first + index])
+                self._column = first + index
                 yield column._replace(values=column.values[0])
             first += len(present)
 

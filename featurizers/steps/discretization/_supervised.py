@@ -20,7 +20,9 @@ from ._runs import SortedColumn
 
 
 def labelled_columns(data: Data) -> Iterator[SortedColumn]:
-    return (SortedColumn.of(each.values, each.classes, len(data.labels)) for each in data.column_samples())
+    for each in data.column_samples():
+        data.report_progress(0.0)
+        yield SortedColumn.of(each.values, each.classes, len(data.labels))
 
 
 class SupervisedBinning(Binning):

@@ -19,6 +19,7 @@ from ._runs import SortedColumn
 from ._supervised import SupervisedBinning
 
 _MOST_CELLS = 1 << 25  # distinct values times classes
+_MERGES_A_REPORT = 4096
 _R_SCALE = 10_000  # R adds 1 / this to every cell
 _NO_CUT = sys.maxsize  # the rank of a cut that is gone, and of the two ends
 
@@ -62,6 +63,7 @@ class BinChimerge(SupervisedBinning):
             lru_cache(maxsize=1 << 16)(lambda first, second: _rank(chi_square(first, second))),
             _rank(critical),
             self.max_bins or len(starts),
+            data.report_progress,
         )
         cuts = starts[kept]
         return list(cut_between(column.values[cuts - 1], column.values[cuts], self.closed))
@@ -120,7 +122,11 @@ def _rank(chi_square: float) -> int:
 
 @collector_paused()
 def _merge(
-    counts: list[_Counts], rank: Callable[[_Counts, _Counts], int], critical: int, most: int
+    counts: list[_Counts],
+    rank: Callable[[_Counts, _Counts], int],
+    critical: int,
+    most: int,
+    progress: Callable[[float], None],
 ) -> list[int]:
     """The intervals, after the first, whose left edge survives. Cut `i` is the left edge of interval `i`."""
     end = remaining = len(counts)
@@ -142,6 +148,8 @@ def _merge(
                 counts[left] = merged = tuple(map(add, counts[left], counts[cut]))
                 ranks[cut] = _NO_CUT
                 remaining -= 1
+                if not remaining % _MERGES_A_REPORT:
+                    progress(1 - remaining / end)
                 before = ranks[left] = rank(counts[previous[left]], merged) if left else _NO_CUT
                 after = ranks[right] = rank(merged, counts[right]) if right < end else _NO_CUT
                 cut = left if before <= after else right

@@ -13,7 +13,7 @@ from ...core.features import Feature, Output
 from ...errors import FitError, require
 from ...program import Node
 from ...program.primitives import CountTerms
-from ...statistics.terms import Frequencies, TermCountsOf
+from ...statistics.terms import Frequencies, NgramHashesOf, TermCountsOf
 from ...step import Step
 from ...text.character_terms import CharacterAnalyzer
 from ...text.counter import TermCounter
@@ -93,7 +93,10 @@ class VocabularyStep(Step):
 
             check_language(self.lemmatize)
         name, stop_words = data.names[0], self._stop_words()
-        counts = data.compute(TermCountsOf(name, self._analyzer(stop_words, {}), self.lemmatize, data.limits))
+        counting = TermCountsOf(name, self._analyzer(stop_words, {}), self.lemmatize, data.limits)
+        if isinstance(counting.analyzer, Analyzer) and self.ngrams[1] > 1:
+            data.compute(NgramHashesOf(counting, counting.analyzer))
+        counts = data.compute(counting)
         if not counts.positions and self.analyzer != "word":
             detail = f"No text of {name!r} has {self.ngrams[0]} characters. Lower `ngrams`."
             raise FitError(detail, column=name, code="no_terms")

@@ -17,7 +17,7 @@ from .presets.suspects import is_identifier, is_serial_number, leaking
 from .presets.trees import trees
 
 _NEVER_USABLE = ("duplicate_column", "unsupported_type")
-_RULES: dict[Preset, Callable[[Sequence[Column], Labels | None], Recipe]] = {
+_RULES: dict[Preset, Callable[[Recipe, Sequence[Column], Labels | None], Recipe]] = {
     "linear": linear,
     "trees": trees,
     "basic": basic,
@@ -45,7 +45,9 @@ def suggest_steps(
     surveyed = survey(table, [at for at, name in offered.items() if name not in doubts], data_of)
     usable, suspects = _screen(table, surveyed, left_out)
     labels = None if target is None or not usable else sample_labels(table, target, usable, data_of)
-    recipe = _RULES[preset](usable, labels)
+    recipe = Recipe(each.name for each in table.inputs)
+    if usable:
+        _RULES[preset](recipe, usable, labels)
     if not recipe.steps:
         raise FitError(
             "No column can be made a feature: each is the target, ignored, empty or an identifier. "

@@ -20,11 +20,10 @@ _REASONS = {
 }
 
 
-def basic(columns: Sequence[Column], labels: Labels | None) -> Recipe:
+def basic(recipe: Recipe, columns: Sequence[Column], labels: Labels | None) -> Recipe:
     def named(*types: str, form: str | None = None) -> list[str]:
         return [each.name for each in columns if each.type in types and form in (None, each.input.form)]
 
-    recipe = Recipe()
     dates, varying = named("datetime"), named("vector", form="vectors")
     numbers = named("number", "vector", form="dense") + dates + [f"{name}_summary" for name in varying]
     recipe.add("datetime_parts", dates)

@@ -27,6 +27,7 @@ class Column:
     total: int
     rows: Ints  # the numbers of the sampled rows
     values: Any  # of those rows: an array of numbers or `Strings`; None for a vector
+    timezone: str | None = None  # that a date's cells carried
 
     @property
     def name(self) -> str:
@@ -69,9 +70,21 @@ class Column:
         return codes
 
 
+def knots_of(column: Column, most: int) -> list[float]:
+    """Up to `most` of the column's values, from the lowest to the highest, with like shares between them."""
+    distinct, counts = np.unique(column.numbers, return_counts=True)
+    if len(distinct) > most:
+        # A value that many rows share, such as 0, counts for one share at most.
+        for _ in range(3):
+            counts = np.minimum(counts, -(-counts.sum() // most))
+        reached = np.cumsum(counts)
+        distinct = np.unique(distinct[np.searchsorted(reached, np.linspace(0, reached[-1], most))])
+    return list((distinct + 0.0).tolist())
+
+
 def survey(table: Table, positions: Sequence[int], data_of: DataOf) -> list[Column]:
     """The columns at these positions, those of one form together."""
-    inputs, columns = table.inputs, []
+    inputs, zones, columns = table.inputs, table.read_as.get("timezones", {}), []
     for group in group_positions(
         [at if inputs[at].type == "vector" else inputs[at].form for at in positions]
     ):
@@ -83,7 +96,7 @@ def survey(table: Table, positions: Sequence[int], data_of: DataOf) -> list[Colu
             continue
         sample = data.sample(SAMPLE_ROWS)
         for at, count, values in zip(members, present.tolist(), sample.values, strict=True):
-            columns.append(Column(inputs[at], count, table.rows, sample.rows, values))
+            columns.append(Column(inputs[at], count, table.rows, sample.rows, values, zones.get(inputs[at].name)))
     return columns
 
 
@@ -99,10 +112,12 @@ class Labels:
     def is_regression(self) -> bool:
         return self.target.task == "regression"
 
-    def of(self, column: Column, most: int | None = None) -> Any:
-        """The column's numbers, or its strings' codes, in the first `most` of these rows."""
-        values = column.codes if column.input.form == "strings" else column.values
-        return values[np.searchsorted(column.rows, self.rows[:most])]
+    def of(self, column: Column, most: int, values: Any = None) -> Any:
+        """The column's numbers or codes, or other `values` of its sample, in the first `most` of these rows."""
+        if values is None:
+            values = column.codes if column.input.form == "strings" else column.values
+        rows = self.rows[:most]
+        return values[np.searchsorted(column.rows, rows) if column.is_sampled else rows]
 
 
 def sample_labels(table: Table, target: Target, columns: Sequence[Column], data_of: DataOf) -> Labels:

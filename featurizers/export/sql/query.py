@@ -1,0 +1,142 @@
+"""The whole query: its comment, its chain of subqueries and the names of its columns."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from ...errors import InvalidSpec, nearest_hint
+from ...versions.runtime import Runtime
+from ..lowering import CannotExport, Exported
+from .arithmetic import Arithmetic
+from .dialects import DIALECTS, Dialect
+from .expressions import Expr
+from .layers import Layers
+from .writer import NATIVE, SqlWriter
+
+DEFAULT_TABLE = "input"
+
+
+def to_sql(
+    runtime: Runtime,
+    dialect_name: str,
+    table: str = DEFAULT_TABLE,
+    carry: Sequence[str] = (),
+    schema: str | None = None,
+    ref: str | None = None,
+) -> str:
+    """`ref` is the version's name on a server."""
+    if dialect_name not in DIALECTS:
+        hint = nearest_hint(str(dialect_name), DIALECTS)
+        raise InvalidSpec(
+            f"There is no dialect {dialect_name!r}.{hint} The dialects are: {', '.join(DIALECTS)}."
+        )
+    dialect, carry = DIALECTS[dialect_name], list(dict.fromkeys([carry] if isinstance(carry, str) else carry))
+    source = ".".join(_quoted(dialect, part) for part in [*(schema.split(".") if schema else []), table])
+    if (width := len(carry) + runtime.plan.width) > dialect.most_columns:
+        raise _over_limit(dialect, f"The result would have {width:,} columns", dialect.most_columns)
+
+    columns = _Columns(dialect)
+    carried = [columns.read(name) for name in carry]
+    names = _result_names(dialect, carry, runtime.feature_names)
+    program = Exported(runtime.version, dialect.title, NATIVE)
+    outputs = carried + SqlWriter(Arithmetic(dialect), columns.read).features_of(program)
+    layers = Layers(outputs, dialect.most_columns)
+    if layers.width > dialect.most_columns:
+        raise _over_limit(dialect, f"A subquery would need {layers.width:,} columns", dialect.most_columns)
+    if layers.count > dialect.most_layers:
+        raise _over_limit(
+            dialect, f"The query would need a chain of {layers.count:,} subqueries", dialect.most_layers
+        )
+
+    version = ref or runtime.fingerprint[:12]
+    lines = [f"-- Featurizers version {version}, fingerprint {runtime.fingerprint}, for {dialect.title}."]
+    lines += [
+        f"-- The feature {_in_comment(feature)} is named {_in_comment(name)} here."
+        for feature, name in zip(runtime.feature_names, names[len(carry) :], strict=True)
+        if feature != name
+    ]
+    prefix = (
+        "stage" if table.lower().startswith("layer") else "layer"
+    )  # a subquery's name would hide the table
+    source = f"{source} AS source"
+    for at, selection in enumerate(layers.selections()):
+        fence = dialect.fence if at else ""
+        lines.append(
+            f"{', ' if at else 'WITH '}{prefix}{at} AS ({_select(selection or ['1 AS one'], source)}{fence})"
+        )
+        source = f"{prefix}{at}"
+    pairs = zip(outputs, names, strict=True)
+    lines.append(
+        _select([f"{layers.sql_of(each)} AS {dialect.quoted(name)}" for each, name in pairs], source)
+    )
+    return "\n".join(lines) + "\n"
+
+
+class _Columns:
+    """The table's columns that the query reads."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._read: dict[str, tuple[str, Expr]] = {}
+
+    def read(self, name: str) -> Expr:
+        # With the table's name, since SQLite takes a quoted name that it does not know for a string.
+        column = Expr((f"source.{_quoted(self._dialect, name)}",), named=True)
+        twin, column = self._read.setdefault(_identity(self._dialect, name), (name, column))
+        if twin != name:
+            raise CannotExport(
+                f"{self._dialect.title} cannot tell the columns {twin!r} and {name!r} apart. Rename one, and refit."
+            )
+        return column
+
+
+def _select(selection: Sequence[str], source: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(selection) + f"\nFROM {source}"
+
+
+def _over_limit(dialect: Dialect, what: str, limit: int) -> CannotExport:
+    return CannotExport(
+        f"{what}, and the limit for {dialect.title} is {limit:,}. Select fewer features, or use `transform`."
+    )
+
+
+def _quoted(dialect: Dialect, name: str) -> str:
+    if not isinstance(name, str) or not dialect.can_quote(name):
+        raise CannotExport(f"{name!r} cannot be the name of a table or a column in {dialect.title}.")
+    return dialect.quoted(name)
+
+
+def _identity(dialect: Dialect, name: str) -> str:
+    """Equal for two names that the database takes for one."""
+    name = _cut(name, dialect.longest_name)
+    return name.lower() if dialect.ignores_case else name
+
+
+def _cut(name: str, size: int | None) -> str:
+    return name.encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def _result_names(dialect: Dialect, carry: Sequence[str], features: Sequence[str]) -> list[str]:
+    """A feature's name that is too long, cannot be written or is taken gets a suffix made from the whole name."""
+    if both := set(carry).intersection(features):
+        raise InvalidSpec(
+            f"{min(both)!r} is the name of a feature, so `carry` cannot add a column of that name."
+        )
+    names, taken = list(carry), {_identity(dialect, name) for name in carry}
+    for name in features:
+        while (
+            _cut(name, dialect.longest_name) != name
+            or not dialect.can_quote(name)
+            or _identity(dialect, name) in taken
+        ):
+            suffix = "_" + hashlib.sha256(name.encode()).hexdigest()[:8]
+            room = dialect.longest_name and dialect.longest_name - len(suffix)
+            name = _cut(name.replace("\0", "_").replace("${", "$_"), room) + suffix
+        names.append(name)
+        taken.add(_identity(dialect, name))
+    return names
+
+
+def _in_comment(name: str) -> str:
+    """On one line, and without the $ that Spark would expand."""
+    return json.dumps(name).replace("$", "\\u0024")

@@ -5,7 +5,7 @@ COPY featurizers featurizers
 COPY app app
 COPY migrations migrations
 RUN python -m venv /opt/featurizers \
-    && /opt/featurizers/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres,sql,s3,dask]'
+    && /opt/featurizers/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres,sql,s3,dask,onnx]'
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home featurizers && install -d -o featurizers /data

@@ -28,7 +28,7 @@ constraints:
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 .venv/installed: TARGET := .
-.venv-dev/installed: TARGET := .[dev,postgres,sql,s3,dask]
+.venv-dev/installed: TARGET := .[dev,postgres,sql,s3,dask,onnx]
 %/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11 ...")'
 	$(PYTHON) -m venv $*

@@ -172,6 +172,27 @@ class Featurizer:
         """What `save` writes. `featurizers.load` takes it too."""
         return self._runtime.artifact
 
+    def to_sql(
+        self, dialect: str, table: str = "input", carry: Sequence[str] = (), *, schema: str | None = None
+    ) -> str:
+        """One SELECT that gives the `carry` columns and then the features, for each row of `table`.
+
+        The dialects are duckdb, postgres, sqlite and spark. The query takes typed columns and gives no warnings.
+        `table` is one name, whatever it holds; `schema` may be `schema` or `catalog.schema`.
+        """
+        from .export.sql import to_sql
+
+        return to_sql(self._runtime, dialect, table, carry, schema)
+
+    def to_onnx(self) -> bytes:
+        """An ONNX model with an input for each column, and the output `features`. It needs the `onnx` extra.
+
+        The model takes typed columns and gives no warnings.
+        """
+        from .export.onnx import to_onnx
+
+        return to_onnx(self._runtime)
+
     def __repr__(self) -> str:
         inputs = len(self._version.inputs)
         return f"<Featurizer {self.fingerprint[:12]}: {inputs} inputs, {self._runtime.plan.width} features>"

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import alias, catalog, datasets, evaluate, fit, insights, keys, service, tag, transform
+from . import alias, catalog, datasets, evaluate, exports, fit, insights, keys, service, tag, transform
 
 app = typer.Typer(
     help="Fit feature pipelines once, keep them as versions, and get the same features everywhere.",
@@ -23,6 +23,8 @@ app.command("list")(catalog.list_featurizers)
 app.command()(catalog.show)
 app.command()(catalog.export)
 app.command("import")(catalog.import_version)
+app.command()(exports.sql)
+app.command()(exports.onnx)
 app.command()(catalog.steps)
 app.command("sources")(datasets.list_sources)
 app.add_typer(datasets.commands, name="datasets")

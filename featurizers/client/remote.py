@@ -114,6 +114,25 @@ class _Remote:
             yield partial(file.write, response.content)
 
     @operation
+    def to_sql(
+        self, dialect: str, table: str = "input", carry: Sequence[str] = (), *, schema: str | None = None
+    ) -> Flow[str]:
+        """What `Featurizer.to_sql` gives, with this version's name in its comment."""
+        # The service splits a lone `carry` at its commas, and ignores repeats.
+        carried = [carry, carry] if isinstance(carry, str) else [*carry, *carry[:1]]
+        params = {"dialect": dialect, "table": table, "carry": carried} | (
+            {"schema": schema} if schema else {}
+        )
+        response = yield Call("GET", self._route("sql"), params, patient=True)
+        return str(response.text)
+
+    @operation
+    def to_onnx(self) -> Flow[bytes]:
+        """What `Featurizer.to_onnx` gives. Only the service needs the `onnx` extra."""
+        response = yield Call("GET", self._route("onnx"), patient=True)
+        return bytes(response.content)
+
+    @operation
     def diff(self, against: str) -> Flow[Json]:
         """What changed from the version `against` to this one."""
         return fetch(Call("GET", self._route("diff"), {"against": against}))

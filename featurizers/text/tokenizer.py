@@ -55,6 +55,12 @@ def stands_alone(character: str) -> bool:
     return not character.isascii() and bool(_table()[ord(character)] == _UNSPACED)
 
 
+def ranges_of(kind: str) -> list[range]:
+    """The code points that are a `word` character, `unspaced`, a `mark` or `ignored`."""
+    ends = np.flatnonzero(np.diff(_table() == _KINDS[kind], prepend=False, append=False)).tolist()
+    return list(map(range, ends[::2], ends[1::2]))
+
+
 def spaced(text: str) -> str:
     """The text's tokens and lone letters, with spaces between them. Its newlines stay."""
     points = code_points(text)

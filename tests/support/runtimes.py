@@ -14,9 +14,27 @@ import numpy as np
 
 from .postgres import Postgres
 from .programs import unavailable
-from .tables import dense
+from .tables import CUSTOMER_NUMBERS, customers, dense
 
 ROW = "row number"
+
+
+def awkward_customers():
+    """The training rows, among which every learned edge lies, then gaps, extremes and unseen levels."""
+    rows = customers()
+    numbers = [np.nan, np.inf, -np.inf, 1e308, -1e308, 1e200, 1e154, 1e40, -1.0, 0.0, -1e-200, 5e-324]
+    strings = ["never seen", "OSLO", " Oslo\t", "", "\xa0pro", None]
+    for at, number in enumerate(numbers):
+        texts = dict.fromkeys(["city", "plan", "review"], strings[at % len(strings)])
+        rows.append(rows[at] | dict.fromkeys(CUSTOMER_NUMBERS, number) | texts | {"signal": [number] * 8})
+        rows.append(rows[at] | {CUSTOMER_NUMBERS[at % 3]: number, "signal": [1, number, 2, 3, 1, 2, 3, 1]})
+    moments = [
+        "1969-12-31T23:59:59.999999",
+        "2024-02-29T00:00:00",
+        "2021-01-03T12:00:00.5",
+        "0001-01-01T00:00:00",
+    ]
+    return [*rows, *(rows[0] | {"joined": each} for each in moments), dict.fromkeys(rows[0])]
 
 
 def assert_exported(runtime, featurizer, rows):
@@ -40,6 +58,8 @@ def _typed(column, cell):
 
 
 class OnnxRuntime:
+    name = "onnx"
+
     def export(self, featurizer):
         return featurizer.to_onnx()
 
@@ -80,7 +100,7 @@ class Database:
     types = SQL_TYPES
 
     def export(self, featurizer):
-        return featurizer.to_sql(self.dialect)
+        return featurizer.to_sql(self.name)
 
     def transform(self, featurizer, rows):
         names, found = self.select(featurizer, rows)
@@ -95,7 +115,7 @@ class Database:
             [_typed(each, (row | {ROW: at})[each["name"]]) for each in columns] for at, row in enumerate(rows)
         ]
         self.create(table, columns, cells)
-        names, found = self.query(featurizer.to_sql(self.dialect, table=table, carry=[ROW]))
+        names, found = self.query(featurizer.to_sql(self.name, table=table, carry=[ROW]))
         assert names[0] == ROW
         return names[1:], [row[1:] for row in sorted(found, key=lambda row: row[0])]
 
@@ -119,7 +139,7 @@ class Database:
 
 
 class DuckDB(Database):
-    dialect = "duckdb"
+    name = "duckdb"
 
     def __init__(self):
         import duckdb
@@ -135,7 +155,7 @@ class DuckDB(Database):
 
 
 class SQLite(Database):
-    dialect = "sqlite"
+    name = "sqlite"
     types = SQL_TYPES | {"vector": "TEXT"}
 
     def __init__(self):
@@ -156,7 +176,7 @@ class SQLite(Database):
 
 
 class PostgreSQL(Database):
-    dialect = "postgres"
+    name = "postgres"
 
     def __init__(self):
         import psycopg
@@ -176,7 +196,7 @@ class PostgreSQL(Database):
 
 
 class Spark(Database):
-    dialect = "spark"
+    name = "spark"
 
     def __init__(self):
         if find_spec("pyspark") is None or shutil.which("java") is None:

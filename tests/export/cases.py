@@ -1,0 +1,304 @@
+"""Versions, each with rows that are hard for an export. A case is a function that gives both."""
+
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import product
+from typing import get_args
+
+import numpy as np
+
+import featurizers
+from featurizers.formulas.functions import FUNCTIONS
+from featurizers.steps.columns.datetime_parts import Part
+from tests.support.runtimes import awkward_customers
+from tests.support.tables import customers
+
+ODD_TEXTS = [
+    *("it's", "''", 'say "hi"', "`tick`", "back\\slash", "ends in \\", "\\'", "\\u0041", "[square]", "a.b"),
+    *("-- dashes", "/* open", "close */", "semi;colon", "'); SELECT 1; --", "#hash", "$$", "$1", "?", ":name"),
+    *("%s", "100%", "{0}", "{", "two\nlines", "carriage\rreturn", "tab\there", "bell\x07", "a\u2028b"),
+    *("NULL", "select", "source", "v0", "layer0", "item", "place", "t0", "(missing)", "(other)"),
+    *("Straße", "İstanbul", "ΟΔΟΣ", "café", "東京", "🙂", "tag\U000e0041"),
+]  # fmt: skip
+NUMBERS = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    -0.5,
+    2.0,
+    -2.0,
+    2.5,
+    3.0,
+    -7.0,
+    0.1,
+    8.0,
+    1000.0,
+    1e-9,
+    1 + 1e-8,
+    709.9,
+]
+NUMBERS += [-745.5, 2.0**53, 1e154, -1e200, 1.7e308, -1.7e308, 1e-200, 5e-324, np.inf, np.nan]
+
+CASES = {}
+
+
+def case(function):
+    CASES[function.__name__] = cache(function)
+    return CASES[function.__name__]
+
+
+def records(**columns):
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def on_customers(*steps, target="outcome"):
+    return featurizers.fit(customers(), list(steps), target=target), awkward_customers()
+
+
+def formulas(rows, texts, *steps, **options):
+    step = {"kind": "expression", "features": {f"f {text}"[:200]: text for text in texts}}
+    return featurizers.fit(rows, [step, *steps], **options), rows
+
+
+@case
+def odd_column_names():
+    rows = [{name: float(at * row) for at, name in enumerate(ODD_TEXTS, 1)} for row in range(3)]
+    return featurizers.fit(rows, [{"kind": "standardize"}]), rows
+
+
+def _odd_levels(levels, *steps):
+    rows = records(level=levels, y=list(range(len(levels))))
+    unseen = [each + end for each in levels[:12] for end in ("'", "\\", " ")] + [None, ""]
+    fitted = featurizers.fit(rows, list(steps), target="y", task="regression", types={"level": "category"})
+    return fitted, rows + records(level=unseen + [each.upper() for each in levels])
+
+
+@case
+def odd_levels():
+    levels = [*ODD_TEXTS, "${spark.master}", "Oslo", "OSLO", "oslo", "x" * 70, "x" * 70 + "y", "é" * 300]
+    return _odd_levels(levels, {"kind": "one_hot"})
+
+
+@case
+def odd_levels_in_any_case():
+    return _odd_levels(ODD_TEXTS, {"kind": "one_hot", "fold_case": True})
+
+
+@case
+def odd_levels_in_a_long_table():
+    """Many levels are looked up in an array."""
+    return _odd_levels(
+        [*ODD_TEXTS, "${spark.master}", *map("level {}".format, range(80))], {"kind": "ordinal"}
+    )
+
+
+@case
+def odd_texts_in_formulas():
+    rows = records(a=[*ODD_TEXTS, None], b=[None, *ODD_TEXTS[:20], *ODD_TEXTS[:19:-1]])
+    texts = [f"a in {ODD_TEXTS[::2]!r}", "a == b", "len(a)", "len(a + b)", 'startswith(a, "\\\\")']
+    texts += ['coalesce(a, b) + "\'" == "it\'s\'"', 'lower(a) in ["οδος", "null", "straße"]', "a[:2] == '--'"]
+    return formulas(rows, texts, types={"a": "category", "b": "category"})
+
+
+@case
+def untidy_strings():
+    rows = records(code=["12", "7", "0", "-3", "a b", "café", "1.5", "n/a", "unknown"])
+    steps = [{"kind": "one_hot"}]
+    served = [
+        "12.0",
+        "12.00",
+        "12.000",
+        "012.0",
+        "0.0",
+        "-3.0",
+        "-0.0",
+        " 7 ",
+        "\t7\r\n",
+        "\ufeff7",
+        "7\u3000",
+    ]
+    served += ["a\xa0b", "a  b", "cafe\u0301", "1.50", " ", "\xa0", " unknown", "-999", "-999.0", "12.0\n"]
+    fitted = featurizers.fit(rows, steps, types={"code": "category"}, missing=["unknown", "-999"])
+    return fitted, rows + records(code=served)
+
+
+@case
+def markers_among_numbers():
+    rows = records(x=[1.0, 2.0, -999.0, 4.0, None])
+    return featurizers.fit(rows, [{"kind": "impute", "indicator": True}], missing=["-999"]), rows
+
+
+@case
+def functions_of_one_number():
+    texts = [f"{name}(x)" for name, each in FUNCTIONS.items() if each.usage in ("x", "degrees", "radians")]
+    texts += ["round(x)", "round(x, 2)", "round(x, -2)", "-x", "x * pi()", "x / (1 + 1e-8)", "x + 1e-50"]
+    texts += [f"x ** {power}" for power in (2, 3, -2, 0.5, -1, 0, 1.5)] + ["2 ** x", "(-2) ** x", "0 ** x"]
+    texts += ["x / 0", "0 / x", "x * 1e300", "x * 1e-300", "x / 1e-300", "floor(log10(x))", "floor(log2(x))"]
+    return formulas(records(x=NUMBERS), texts)
+
+
+@case
+def functions_of_two_numbers():
+    texts = [
+        f"x {sign} y" for sign in ("+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", ">", ">=")
+    ]
+    texts += ["min(x, y)", "max(x, y, 1)", "clip(x, y, 3)", "atan2(x, y)", "coalesce(x / y, x * y, 7)"]
+    texts += ["x if y > 0 else None", "is_missing(x) or x < y", "not (x > 0 and y > 0)", "x in [1, 2.5]"]
+    texts += ["x * y / (x - y)", "exp(x) * y - exp(y)", "log(x) / log(y)", "(x > 0) + (y > 0)"]
+    return formulas([{"x": x, "y": y} for x, y in product(NUMBERS, NUMBERS)], texts)
+
+
+@case
+def every_part_of_a_date():
+    starts = [datetime(2021, 3, 14, 7), datetime(2021, 11, 7, 6), datetime(2021, 1, 1), datetime(1970, 1, 1)]
+    starts += [datetime(1900, 3, 1), datetime(2000, 3, 1), datetime(2024, 12, 30), datetime(2300, 7, 1)]
+    around = [timedelta(seconds=each) for each in (-86400, -1, -0.001, 0, 0.999, 3600, 5 * 3600)]
+    moments = [start + shift for start in starts for shift in around]
+    rows = records(at=[*moments, datetime(1, 1, 2), datetime(9999, 12, 30, 23, 59, 59), None])
+    steps = [
+        {"kind": "expression", "features": {"late": 'at >= "2021-01-01"', "age": 'at - "2021-01-01"'}},
+        *(
+            {"kind": "datetime_parts", "parts": list(get_args(Part)), "keep": keep, **zone}
+            for keep, zone in [(True, {"timezone": "America/New_York", "name": "ny"}), (False, {})]
+        ),
+    ]
+    return featurizers.fit(rows, steps), rows
+
+
+@case
+def edges_and_their_neighbours():
+    edges = [-1e300, -2.5, 0.0, 1e-300, 0.1, 1 / 3, 1 + 1e-8, 123456.789e10]
+    values = [np.nextafter(edge, way) for edge in edges for way in (-np.inf, edge, np.inf)]
+    rows = records(left=values, right=values)
+    steps = [{"kind": "bin_edges", "columns": [side], "edges": edges, "closed": side} for side in rows[0]]
+    return featurizers.fit(rows, steps), rows
+
+
+def _binned_after(step, columns):
+    """Many bins, so that most training values are an edge."""
+    return on_customers(step, {"kind": "bin_quantile", "columns": columns, "bins": 239})
+
+
+@case
+def bins_of_a_logarithm():
+    return _binned_after({"kind": "log1p", "columns": ["visits", "height"]}, ["visits", "height"])
+
+
+@case
+def bins_of_a_power():
+    return _binned_after({"kind": "power", "columns": ["visits", "height"]}, ["visits", "height"])
+
+
+@case
+def bins_of_a_projection():
+    return _binned_after({"kind": "pca", "columns": ["signal"], "components": 2}, ["pca"])
+
+
+@case
+def percentiles_of_a_logarithm():
+    return on_customers(
+        {"kind": "log1p", "columns": ["visits", "age"]}, {"kind": "percentile", "columns": ["visits", "age"]}
+    )
+
+
+@case
+def levels_of_a_logarithm():
+    return on_customers({"kind": "log1p", "columns": ["visits"]}, {"kind": "one_hot", "columns": ["visits"]})
+
+
+@case
+def trees_of_a_logarithm():
+    columns = ["visits", "height"]
+    return on_customers(
+        {"kind": "log1p", "columns": columns}, {"kind": "forest_features", "columns": columns, "trees": 2}
+    )
+
+
+@case
+def rounded_logarithms():
+    rows = records(x=[base**power for base in (2.0, 3.0, 10.0) for power in range(-3, 12)])
+    steps = [
+        {
+            "kind": "round",
+            "columns": ["x"],
+            "log_base": base,
+            "mode": mode,
+            "keep": True,
+            "name": f"{mode}{base}",
+        }
+        for base in (2, 3, 10)
+        for mode in ("floor", "truncate", "nearest")
+    ]
+    return featurizers.fit(rows, steps), rows
+
+
+# Options that are no choice from a list, and so are not among the variations of a kind's example.
+OPTIONS = {
+    "impute-by": [{"kind": "impute", "columns": ["age", "income"], "by": "city", "indicator": True}],
+    "impute-by-a-number": [{"kind": "impute", "columns": ["income"], "by": "visits"}],
+    "impute-constant": [{"kind": "impute", "columns": ["age", "member"], "strategy": "constant", "value": 0}],
+    "impute-a-category": [
+        {"kind": "impute", "columns": ["city"], "strategy": "mode", "indicator": True},
+        {"kind": "one_hot", "columns": ["city"]},
+    ],
+    "impute-a-date": [{"kind": "impute", "columns": ["joined"]}, {"kind": "datetime_parts"}],
+    "one_hot-of-numbers": [
+        {"kind": "one_hot", "columns": ["visits", "member", "height"], "max_categories": 5}
+    ],
+    "one_hot-min_share": [{"kind": "one_hot", "columns": ["city"], "min_share": 0.2, "fold_case": True}],
+    "ordinal-order": [{"kind": "ordinal", "columns": ["plan"], "order": ["pro", "plus", "basic", "team"]}],
+    "ordinal-of-numbers": [{"kind": "ordinal", "columns": ["visits", "member"], "min_share": 0.05}],
+    "target_encode-of-numbers": [{"kind": "target_encode", "columns": ["visits", "member"], "smoothing": 3}],
+    "map_values-keep_unlisted": [
+        {
+            "kind": "map_values",
+            "columns": ["city"],
+            "mapping": {"Oslo": "Rome", "Kyoto": None},
+            "missing": "?",
+            "keep_unlisted": True,
+        },
+        {"kind": "one_hot", "columns": ["city"]},
+    ],
+    "map_values-of-numbers": [
+        {"kind": "map_values", "columns": ["visits"], "mapping": {"0": None, "3": 30}, "keep_unlisted": True}
+    ],
+    "lookup-of-strings": [
+        {"kind": "lookup", "key": "visits", "table": {"1": {"band": "low"}, "9": {"band": "it's high"}}},
+        {"kind": "one_hot", "columns": ["band"]},
+    ],
+    "joined-categories": [
+        {"kind": "expression", "features": {"pair": "lower(city[:2]) + '/' + plan"}},
+        {"kind": "target_encode", "columns": ["pair"]},
+    ],
+    "spline-period": [{"kind": "spline", "columns": ["visits"], "knots": 5, "period": 7}],
+    "spline-knots": [{"kind": "spline", "columns": ["age"], "knots": [20, 30, 65], "degree": 1}],
+    "spline-degree": [{"kind": "spline", "columns": ["age"], "knots": 12, "degree": 5}],
+    "interactions-degree": [
+        {"kind": "one_hot", "columns": ["plan"]},
+        {"kind": "interactions", "columns": ["age", "income", "plan"], "degree": 3, "powers": True},
+    ],
+    "kmeans-top": [{"kind": "kmeans", "columns": ["lat", "lon"], "k": 5, "encode": "nearest", "top": 2}],
+    "kmeans-radius": [{"kind": "kmeans", "columns": ["lat", "lon"], "k": "canopy", "radius": 0.5}],
+    "round-log_base": [{"kind": "round", "columns": ["income", "visits"], "log_base": 2}],
+    "threshold-at": [{"kind": "threshold", "columns": ["visits"], "at": 3}],
+    "calibrate-reference": [
+        {"kind": "calibrate", "columns": ["signal"], "reference": [4.0] * 8, "dark": [0.1] * 8}
+    ],
+    "pca-share": [
+        {"kind": "one_hot", "columns": ["city", "plan"]},
+        {"kind": "pca", "columns": ["city", "plan", "age"], "components": 0.999},
+    ],
+    "outliers-bounds": [
+        {"kind": "outliers", "columns": ["age"], "rule": "bounds", "bounds": [None, 60], "action": "clip"}
+    ],
+    "probability-of-numbers": [
+        {"kind": "probability", "columns": ["visits", "plan", "member"], "joint": True, "per_class": True}
+    ],
+    "keep": [
+        {"kind": "standardize", "columns": ["age", "member"], "keep": True},
+        {"kind": "bin_width", "columns": ["age"], "keep": True},
+    ],
+}
+CASES |= {name: cache(lambda steps=steps: on_customers(*steps)) for name, steps in OPTIONS.items()}

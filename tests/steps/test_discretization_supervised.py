@@ -12,9 +12,12 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn import datasets
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 import featurizers
+from featurizers.steps.discretization.bin_adaptive import Interval, by_classifier
 from tests.support.tables import columns_of, fit_one, learned, warning_codes
 
 REFERENCE = json.loads(Path(__file__).with_name("discretization_cuts.json").read_text())
@@ -221,15 +224,28 @@ def test_chimerge_refuses_a_table_that_would_not_fit_in_memory():
         edges_of(x, x % 1000, {"kind": "bin_chimerge"})
 
 
-def test_adaptive_finds_real_steps_and_seldom_cuts_noise():
+@pytest.mark.parametrize("cut_by", ["entropy", "classifier"])
+def test_adaptive_finds_real_steps_and_seldom_cuts_noise(cut_by):
     random = np.random.default_rng(0)
     x = random.uniform(0, 3, 1500)
     y = random.random(1500) < np.array([0.05, 0.9, 0.5])[x.astype(int)]
     noise = {f"n{index}": random.normal(size=1500) for index in range(30)}
-    found = learned(fit_one({"x": x, "y": y, **noise}, {"kind": "bin_adaptive"}, target="y"))["columns"]
+    step = {"kind": "bin_adaptive", "cut_by": cut_by}
+    found = learned(fit_one({"x": x, "y": y, **noise}, step, target="y"))["columns"]
     assert found["x"]["edges"] == pytest.approx([1, 2], abs=0.05)
     assert sum(bool(found[name]["edges"]) for name in noise) <= 2
-    assert edges_of(x, y, {"kind": "bin_adaptive", "max_bins": 2}) == found["x"]["edges"][:1]
+    assert edges_of(x, y, {**step, "max_bins": 2}) == found["x"]["edges"][:1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_adaptive_picks_the_cut_where_a_trained_classifier_scores_best(seed):
+    random = np.random.default_rng(seed)
+    x = np.sort(random.integers(0, 25, 301)).astype(float)
+    y, folds = np.digitize(x + random.normal(0, 6, 301), [14, 22]), random.permutation(301) % 3
+    model, cuts = DecisionTreeClassifier(class_weight="balanced"), np.unique(x)[:-1]
+    predictions = (cross_val_predict(model, x[:, None] > cut, y, cv=PredefinedSplit(folds)) for cut in cuts)
+    best = cuts[np.argmax([balanced_accuracy_score(y, each) for each in predictions])]
+    assert by_classifier(Interval(x, y, folds)) == np.count_nonzero(x <= best)
 
 
 def test_supervised_threshold_is_a_decision_stump():

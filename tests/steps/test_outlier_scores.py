@@ -186,19 +186,72 @@ def test_planted_outliers_rank_above_ordinary_rows(table, kind):
     assert auc > (0.7 if kind == "outlier_tree" else 0.95)
 
 
+def training_scores(featurizer, rows):
+    return featurizer.training_set({"v": rows})[0]
+
+
 @every_kind
-def test_the_flag_is_at_the_training_quantile(kind):
+def test_the_flag_is_at_the_training_quantile_or_above_it_for_a_model_that_overfits(kind):
     featurizer = fit(split("wine")[0], kind, contamination=0.1)
     assert featurizer.feature_names == [f"{kind}:score", f"{kind}:flag"]
-    score, flag = featurizer.transform({"v": split("wine")[0]}).T
-    assert learned(featurizer)["threshold"] == pytest.approx(np.quantile(score, 0.9))
-    assert flag.tolist() == (score > learned(featurizer)["threshold"]).tolist()
+    score, flag = training_scores(featurizer, split("wine")[0]).T
+    threshold = learned(featurizer)["threshold"]
+    if kind in ("outlier_kmeans", "outlier_mixture", "outlier_autoencoder", "outlier_tree"):
+        assert threshold > np.quantile(score, 0.9)
+    else:
+        assert threshold == pytest.approx(np.quantile(score, 0.9))
+    assert flag.tolist() == (score > threshold).tolist()
+
+
+@every_kind
+@pytest.mark.parametrize("seed", range(3))
+def test_no_kind_flags_over_twice_its_contamination_of_fresh_rows(kind, seed):
+    rows = np.random.default_rng(seed).normal(size=(6000, 6))
+    flags = fit_one({"v": rows[:1000]}, {"kind": kind, "keep": False}).transform({"v": rows[1000:]})[:, 1]
+    assert 0 < flags.mean() <= 0.02
 
 
 @pytest.mark.parametrize("kind", ["outlier_density", "outlier_dbscan"])
-def test_stored_rows_score_as_new_rows_do(kind):
-    training, unseen = (scores(fitted("cancer", kind), rows) for rows in split("cancer"))
+def test_the_training_set_scores_stored_rows_as_new_rows_are_scored(kind):
+    training = training_scores(fitted("cancer", kind), split("cancer")[0])[:, 0]
+    unseen = scores(fitted("cancer", kind), split("cancer")[1])
     assert roc_auc_score([0] * len(training) + [1] * len(unseen), [*training, *unseen]) < 0.6
+
+
+@pytest.mark.parametrize("kind", ["outlier_density", "outlier_dbscan"])
+def test_a_served_score_does_not_jump_at_a_training_row(kind):
+    featurizer, training = fitted("wine", kind), split("wine")[0]
+    np.testing.assert_allclose(scores(featurizer, training + 1e-10), scores(featurizer, training), atol=1e-8)
+
+
+def test_the_training_set_leaves_out_only_the_row_itself_also_after_gaps_and_sampling():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    rows[::7, 0], rows[2] = np.nan, rows[1]
+    complete = np.flatnonzero(~np.isnan(rows[:, 0]))
+    featurizer = fit(rows, "outlier_dbscan", min_samples=1, eps=1.0)
+    distances = cdist(*[StandardScaler().fit_transform(rows[complete])] * 2)
+    np.fill_diagonal(distances, np.inf)
+    np.testing.assert_allclose(training_scores(featurizer, rows)[complete, 0], distances.min(axis=1))
+    sampled = fit(rows[3:], "outlier_dbscan", min_samples=1, eps=1.0, max_rows=20)
+    assert np.count_nonzero(scores(sampled, rows[3:]) == 0) == 20
+    assert np.nanmin(training_scores(sampled, rows[3:])[:, 0]) > 0
+
+
+def test_pruned_nodes_mark_the_rows_whose_labels_go_against_their_neighbours():
+    random = np.random.default_rng(0)
+    rows = random.uniform(-1, 1, (1000, 2))
+    labels, wrong = rows[:, 0] > 0, np.flatnonzero(np.abs(rows[:, 0]) > 0.2)[:5]
+    labels[wrong] ^= True
+    step = {"kind": "outlier_tree", "method": "pruned_nodes", "keep": False}
+    found = fit_one({"v": rows, "y": labels}, step, target="y", seed=SEED).transform({"v": rows})
+    assert set(np.flatnonzero(found[:, 0] > 0.5)) == set(wrong)
+    assert found[wrong, 1].all()
+    assert found[:, 1].mean() <= 0.01
+    standard, options = StandardScaler().fit_transform(rows), {"criterion": "entropy", "random_state": SEED}
+    pruned = DecisionTreeClassifier(ccp_alpha=np.log2(1000) / 1000, **options).fit(standard, labels)
+    np.testing.assert_allclose(found[:, 0], 1 - pruned.predict_proba(standard)[range(1000), labels * 1])
+    with pytest.raises(featurizers.FeaturizerError, match="target"):
+        fit_one({"v": rows}, step)
 
 
 @every_kind
@@ -264,7 +317,7 @@ def test_kmeans_tells_an_isolated_point_from_a_member_of_a_sparse_cluster(in_tra
 @pytest.mark.parametrize("kind", ["outlier_kmeans", "outlier_birch", "outlier_dbscan", "outlier_density"])
 def test_an_outlier_in_training_is_not_its_own_cluster(kind):
     rows = np.vstack([np.random.default_rng(0).normal(size=(200, 2)), [[15, 15]]])
-    assert scores(fit(rows, kind), rows).argmax() == 200
+    assert training_scores(fit(rows, kind), rows)[:, 0].argmax() == 200
 
 
 @pytest.mark.parametrize("scale,offset", [(1e-12, 0), (1, 1e12), (1e200, 0)])

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats, as_rows
+from ...core.blocks import Floats, Ints, as_rows
 from ...core.features import Inputs, Output
 from ...core.threads import single_threaded
 from ...errors import FitError, require
@@ -37,10 +37,16 @@ class Sample(NamedTuple):
     data: Data
     units: Units
     block: Floats
+    numbers: Ints  # in the training table
+    classes: Ints
 
     @property
     def rows(self) -> Floats:
         return as_rows(self.block)
+
+    def take(self, positions: Ints) -> "Sample":
+        block = self.block.take(positions, axis=1)
+        return Sample(self.data, self.units, block, self.numbers[positions], self.classes[positions])
 
 
 class OutlierScore(Step):
@@ -48,10 +54,7 @@ class OutlierScore(Step):
 
     keep: bool = Field(default=True, description="Keep the inputs beside the score and the flag.")
     contamination: float = Field(
-        default=0.01,
-        ge=0,
-        le=0.5,
-        description="The share of training rows that is flagged. After a small fit, more new rows are.",
+        default=0.01, ge=0, le=0.5, description="The share of rows like the training rows that is flagged."
     )
 
     def score(self, model: Any, x: Node) -> Node:
@@ -69,26 +72,30 @@ class OutlierScore(Step):
 
     def sample(self, data: Data, most: int) -> Sample:
         complete = data.complete()
-        block = np.ascontiguousarray(complete.sample(most).values)
+        drawn = complete.sample(most)
+        block = np.ascontiguousarray(drawn.values)
         if block.shape[1] < 2:
             raise FitError("An outlier score needs two training rows or more. Fit it on more rows.")
         units = self.units_of(block)
-        return Sample(complete, units, units.apply(block))
+        return Sample(complete, units, units.apply(block), drawn.rows, drawn.classes)
 
     def with_threshold(self, sample: Sample, model: Model) -> Scored[Model]:
-        scores = evaluate(partial(self.score, model), sample.block)[0]
+        return Scored(sample.units, model, self.threshold_of(self.scores_of(sample, model)))
+
+    def scores_of(self, sample: Sample, model: Any) -> Floats:
+        scores: Floats = evaluate(partial(self.score, model), sample.block)[0]
+        return scores
+
+    def threshold_of(self, scores: Floats) -> float:
         if not np.isfinite(scores).all():
             raise FitError("The model gives training rows no finite score. Use less extreme parameters.")
-        return Scored(
-            sample.units, model, float(quantiles_of_sorted(np.sort(scores), 1 - self.contamination))
-        )
+        return float(quantiles_of_sorted(np.sort(scores), 1 - self.contamination))
 
     def outputs(self, state: Scored[Any], inputs: Inputs) -> list[Output]:
         return [Output("joint", label=":score"), Output("joint", label=":flag", indicator=True)]
 
     def lower(self, state: Scored[Any], x: Node, inputs: Inputs) -> Node:
-        score = self.score(state.model, state.units.lower(x))
-        return ops.blank(ops.concat([score, score > state.threshold]), ops.any_missing(x))
+        return with_flag(self.score(state.model, state.units.lower(x)), state, x)
 
     def explain(self, state: Scored[Any], inputs: Inputs) -> dict[str, Any]:
         return {"threshold": state.threshold, **self.explain_model(state.model, state.units)}
@@ -97,6 +104,10 @@ class OutlierScore(Step):
         state.units.check(len(inputs))
         require(np.isfinite(state.threshold), "the threshold is finite")
         self.check_model(state.model, len(inputs))
+
+
+def with_flag(score: Node, state: Scored[Any], x: Node) -> Node:
+    return ops.blank(ops.concat([score, score > state.threshold]), ops.any_missing(x))
 
 
 @contextmanager
@@ -117,14 +128,3 @@ def log_sum_exp(terms: Node) -> Node:
 
 def sum_of_squares(x: Node) -> Node:
     return ops.reduce("sum", x * x)
-
-
-def without_own_point(squared: Node) -> Node:
-    """Among squared distances to stored rows, put one that is zero infinitely far away.
-
-    A stored training row is then scored as a new row would be, and not as its own perfect neighbour.
-    """
-    if squared.width == 1:
-        return squared
-    own = ops.where(ops.reduce("min", squared) > 0, -1, ops.reduce("argmin", squared))
-    return ops.where(ops.equal(own, np.arange(squared.width)), np.inf, squared)

@@ -10,7 +10,8 @@ from ...errors import require
 from ...models.standard import Units, require_shapes
 from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Scored, fitting_model, sum_of_squares
+from ._held_out import HeldOutScore
+from ._score import Sample, Scored, fitting_model, sum_of_squares
 
 _SAMPLE_ROWS = 10_000
 _WIDEST_DEFAULT = 16
@@ -22,7 +23,7 @@ class Network:
     biases: list[Floats]
 
 
-class OutlierAutoencoder(OutlierScore):
+class OutlierAutoencoder(HeldOutScore):
     """The mean squared error with which a small neural network rebuilds the row through a bottleneck.
 
     Adds `<name>:score` and `<name>:flag`. It standardizes the columns, and fits on a sample of up to 10,000
@@ -47,9 +48,11 @@ class OutlierAutoencoder(OutlierScore):
     example = {"kind": "outlier_autoencoder", "columns": ["signal"], "hidden": [2], "max_iter": 30}
 
     def fit(self, data: Data) -> Scored[Network]:
+        return self.learned_with_threshold(self.sample(data, _SAMPLE_ROWS))
+
+    def learn(self, sample: Sample) -> Network:
         from sklearn.neural_network import MLPRegressor
 
-        sample = self.sample(data, _SAMPLE_ROWS)
         hidden = self.hidden or [min(max(len(sample.block) // 2, 1), _WIDEST_DEFAULT)]
         network = MLPRegressor(
             hidden_layer_sizes=hidden,
@@ -57,12 +60,12 @@ class OutlierAutoencoder(OutlierScore):
             solver="lbfgs",
             alpha=self.alpha,
             max_iter=self.max_iter,
-            random_state=data.seed,
+            random_state=sample.data.seed,
         )
         with fitting_model():
             network.fit(sample.rows, sample.rows)
         weights = [np.ascontiguousarray(each) for each in network.coefs_]
-        return self.with_threshold(sample, Network(weights, list(network.intercepts_)))
+        return Network(weights, list(network.intercepts_))
 
     def score(self, model: Network, x: Node) -> Node:
         *hidden, (last, last_bias) = zip(model.weights, model.biases, strict=True)
@@ -81,3 +84,7 @@ class OutlierAutoencoder(OutlierScore):
         )
         for weights, bias, shape in zip(model.weights, model.biases, pairwise(sizes), strict=True):
             require_shapes((weights, shape), (bias, shape[1:]))
+
+
+class OutlierAutoencoderRevision1(OutlierAutoencoder):
+    revision = 1

@@ -4,13 +4,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats
+from ...core.blocks import Floats, Ints
 from ...errors import FitError
-from ...models.standard import Units, require_shapes
+from ...models.standard import Units
 from ...numerics.distances import reduce_distances
 from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Scored, without_own_point
+from ._score import Scored
+from ._stored_rows import KnownByValues, StoredRowsScore
 
 _CORE_SHARE = 0.9
 
@@ -19,16 +20,18 @@ _CORE_SHARE = 0.9
 class CorePoints:
     points: Floats
     eps: float
+    numbers: Ints | None = None
 
 
-class OutlierDbscan(OutlierScore):
+class OutlierDbscan(StoredRowsScore):
     """The distance to the nearest of DBSCAN's core points: rows with `min_samples` rows within `eps`.
 
     Adds `<name>:score` and `<name>:flag`. It standardizes the columns, and fits on a sample of up to `max_rows`
     rows. **The version stores the core points, which are training rows.**
 
-    Unlike scikit-learn, the default `eps` comes from the data, and a core point is not its own neighbour.
-    Otherwise most training rows would score 0, which new rows never do.
+    Unlike scikit-learn, the default `eps` comes from the data. For the threshold, later steps and the training
+    set, a core point is not its own neighbour: most training rows would score 0, which new rows seldom do. So
+    train on `training_set`, and not on a `transform` of the training table.
 
     >>> step = {"kind": "outlier_dbscan", "min_samples": 3, "keep": False}
     >>> fit({"x": [1, 3] * 5}, steps=[step]).transform({"x": [3, 7]}).tolist()
@@ -63,13 +66,15 @@ class OutlierDbscan(OutlierScore):
                 f"No row has {self.min_samples} rows within {eps:g} deviations. Raise `eps` above "
                 f"{reach.min():.3g}, or leave it out."
             )
-        return self.with_threshold(sample, CorePoints(rows[reach <= eps], eps))
+        core = reach <= eps
+        return self.with_threshold(sample, CorePoints(rows[core], eps, sample.numbers[core]))
 
-    def score(self, model: CorePoints, x: Node) -> Node:
-        return ops.sqrt(ops.reduce("min", without_own_point(ops.squared_distances(x, model.points))))
+    def score_distances(self, model: CorePoints, squared: Node) -> Node:
+        return ops.sqrt(ops.reduce("min", squared))
 
     def explain_model(self, model: CorePoints, units: Units) -> dict[str, Any]:
         return {"core_points": len(model.points), "eps": model.eps}
 
-    def check_model(self, model: CorePoints, width: int) -> None:
-        require_shapes((model.points, (len(model.points), width)))
+
+class OutlierDbscanRevision1(KnownByValues, OutlierDbscan):
+    kind: Literal["outlier_dbscan"] = "outlier_dbscan"

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ...core.blocks import Floats
+from ...core.blocks import Floats, Ints
 from ...errors import require
-from ...models.standard import Units, require_shapes
-from ...program import Node, ops
+from ...models.standard import Units
+from ...program import Node
 from ...training.data import Data
-from ._score import OutlierScore, Scored, log_sum_exp, without_own_point
+from ._score import Scored, log_sum_exp
+from ._stored_rows import KnownByValues, StoredRowsScore
 
 _LEAST_BANDWIDTH = 1e-6
 
@@ -18,16 +19,18 @@ _LEAST_BANDWIDTH = 1e-6
 class Kernels:
     points: Floats
     bandwidth: float
+    numbers: Ints | None = None
 
 
-class OutlierDensity(OutlierScore):
+class OutlierDensity(StoredRowsScore):
     """The negative log of a Gaussian kernel density estimate.
 
     Adds `<name>:score` and `<name>:flag`. It standardizes the columns. **The version stores a sample of up to
     `max_rows` training rows.**
 
-    Unlike scikit-learn, a stored row is scored without its own kernel. With it, training rows would look far
-    more ordinary than new ones, and most new rows of a wide table would be flagged.
+    A transform gives the score of scikit-learn's `KernelDensity`, negated. For the threshold, later steps and the
+    training set, a stored row is scored without its own kernel: with it, training rows would look far more
+    ordinary than new ones. So train on `training_set`, and not on a `transform` of the training table.
 
     >>> featurizer = fit({"x": [1, 2, 2, 3]}, steps=[{"kind": "outlier_density", "keep": False}])
     >>> featurizer.transform({"x": [2.1, 7]}).round(1).tolist()
@@ -48,19 +51,21 @@ class OutlierDensity(OutlierScore):
     def fit(self, data: Data) -> Scored[Kernels]:
         sample = self.sample(data, self.max_rows)
         width, count = sample.block.shape
-        return self.with_threshold(
-            sample, Kernels(sample.rows, self.bandwidth or count ** (-1 / (width + 4)))
-        )
+        bandwidth = self.bandwidth or count ** (-1 / (width + 4))
+        return self.with_threshold(sample, Kernels(sample.rows, bandwidth, sample.numbers))
 
-    def score(self, model: Kernels, x: Node) -> Node:
+    def score_distances(self, model: Kernels, squared: Node) -> Node:
         (count, width), variance = model.points.shape, model.bandwidth**2
         log_volume: float = math.log(count) + width / 2 * math.log(2 * math.pi * variance)
-        squared = without_own_point(ops.squared_distances(x, model.points))
         return log_volume - log_sum_exp(squared * (-0.5 / variance))
 
     def explain_model(self, model: Kernels, units: Units) -> dict[str, Any]:
         return {"stored_rows": len(model.points), "bandwidth": model.bandwidth}
 
     def check_model(self, model: Kernels, width: int) -> None:
-        require_shapes((model.points, (len(model.points), width)))
+        super().check_model(model, width)
         require(_LEAST_BANDWIDTH <= model.bandwidth < math.inf, "the bandwidth is positive")
+
+
+class OutlierDensityRevision1(KnownByValues, OutlierDensity):
+    kind: Literal["outlier_density"] = "outlier_density"

@@ -11,7 +11,8 @@ from ...models.standard import Units, require_shapes
 from ...program import Node, ops
 from ...training.data import Data
 from ._clusters import nearest_centres, populated
-from ._score import OutlierScore, Scored
+from ._held_out import HeldOutScore
+from ._score import Sample, Scored
 
 _SAMPLE_ROWS = 100_000
 _COLLAPSED = 1e-6  # a spread below this, in standard units, is that of duplicates
@@ -23,7 +24,7 @@ class Clusters:
     spreads: Floats
 
 
-class OutlierKMeans(OutlierScore):
+class OutlierKMeans(HeldOutScore):
     """The distance to the nearest k-means centre, over that cluster's spread: isolated, not merely sparse.
 
     Adds `<name>:score` and `<name>:flag`. It standardizes the columns, and fits on a sample of up to 100,000
@@ -49,15 +50,17 @@ class OutlierKMeans(OutlierScore):
     example = {"kind": "outlier_kmeans", "columns": ["age", "income", "height"], "k": 3}
 
     def fit(self, data: Data) -> Scored[Clusters]:
-        sample = self.sample(data, _SAMPLE_ROWS)
-        centres = fit_kmeans(sample.block, self.k, data.seed)
+        return self.learned_with_threshold(self.sample(data, _SAMPLE_ROWS))
+
+    def learn(self, sample: Sample) -> Clusters:
+        centres = fit_kmeans(sample.block, self.k, sample.data.seed)
         which, distances = nearest_centres(sample.block, centres)
         sizes = np.bincount(which, minlength=len(centres))
         kept = populated(sizes, self.min_rows)
         spreads = np.sqrt(np.bincount(which, distances**2, len(centres))[kept] / sizes[kept])
         real = spreads > _COLLAPSED
         spreads[~real] = np.median(spreads[real]) if real.any() else 1.0
-        return self.with_threshold(sample, Clusters(centres[kept], spreads))
+        return Clusters(centres[kept], spreads)
 
     def score(self, model: Clusters, x: Node) -> Node:
         squared = ops.squared_distances(x, model.centres)
@@ -73,3 +76,7 @@ class OutlierKMeans(OutlierScore):
         count = len(model.centres)
         require_shapes((model.centres, (count, width)), (model.spreads, (count,)))
         require((model.spreads > 0).all(), "spreads are positive")
+
+
+class OutlierKMeansRevision1(OutlierKMeans):
+    revision = 1

@@ -11,7 +11,8 @@ from ...models.kmeans import distinct_rows
 from ...models.standard import Units, require_shapes
 from ...program import Node, ops
 from ...training.data import Data
-from ._score import OutlierScore, Scored, fitting_model, log_sum_exp, sum_of_squares
+from ._held_out import HeldOutScore
+from ._score import Sample, Scored, fitting_model, log_sum_exp, sum_of_squares
 
 _SAMPLE_ROWS = 50_000
 
@@ -23,7 +24,7 @@ class Mixture:
     factors: Floats  # each component's Cholesky factor of the precision, or just its diagonal
 
 
-class OutlierMixture(OutlierScore):
+class OutlierMixture(HeldOutScore):
     """The negative log density of a mixture of Gaussians.
 
     Adds `<name>:score` and `<name>:flag`. It standardizes the columns, and fits on a sample of up to 50,000
@@ -53,15 +54,16 @@ class OutlierMixture(OutlierScore):
         return self.covariance in ("diag", "spherical")
 
     def fit(self, data: Data) -> Scored[Mixture]:
+        if not self._diagonal:
+            data.check_matrix(self.components * len(data.inputs), "covariance rows")
+        return self.learned_with_threshold(self.sample(data, _SAMPLE_ROWS))
+
+    def learn(self, sample: Sample) -> Mixture:
         from sklearn.mixture import GaussianMixture
 
-        width = len(data.inputs)
-        if not self._diagonal:
-            data.check_matrix(self.components * width, "covariance rows")
-        sample = self.sample(data, _SAMPLE_ROWS)
-        count = min(self.components, len(distinct_rows(sample.block)[0]))
+        width, count = len(sample.block), min(self.components, len(distinct_rows(sample.block)[0]))
         mixture = GaussianMixture(
-            count, covariance_type=self.covariance, reg_covar=self.ridge, random_state=data.seed
+            count, covariance_type=self.covariance, reg_covar=self.ridge, random_state=sample.data.seed
         )
         with fitting_model():
             factors = mixture.fit(sample.rows).precisions_cholesky_
@@ -69,8 +71,7 @@ class OutlierMixture(OutlierScore):
             factors = np.broadcast_to(factors.reshape(count, -1), (count, width))
         else:
             factors = np.broadcast_to(factors, (count, width, width))
-        model = Mixture(mixture.weights_, mixture.means_, np.ascontiguousarray(factors))
-        return self.with_threshold(sample, model)
+        return Mixture(mixture.weights_, mixture.means_, np.ascontiguousarray(factors))
 
     def _diagonals(self, model: Mixture) -> Floats:
         return model.factors if self._diagonal else model.factors.diagonal(axis1=1, axis2=2)
@@ -95,3 +96,7 @@ class OutlierMixture(OutlierScore):
             (model.weights > 0).all() and (self._diagonals(model) > 0).all(),
             "weights and scales are positive",
         )
+
+
+class OutlierMixtureRevision1(OutlierMixture):
+    revision = 1

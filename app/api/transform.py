@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from featurizers.core.notices import Report
-from featurizers.fitting.training_set import training_set
+from featurizers.fitting.training_set import refuse_if_imported, training_set
 from featurizers.versions.runtime import Batches
 
 from ..base.problems import Problem
@@ -47,6 +47,7 @@ async def get_training_set(ref: Ref, call: ThisCall, request: Request) -> Respon
         parse_options(request.scope["query_string"], call.headers.get(b"accept", b"")),
     )
     route.check_expected(version, options)
+    refuse_if_imported(runtime.version)
     if options.rows.read.given():
         raise Problem(
             "invalid_request", "The training set is read as the fit read it. Leave out the reader's options."

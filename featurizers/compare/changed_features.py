@@ -156,5 +156,6 @@ def _read_alike(old: Input, new: Input) -> bool:
     orders_agree = old.date_order == new.date_order or None in (old.date_order, new.date_order)
     markers_agree = set(old.missing_markers) == set(new.missing_markers)
     types_agree = old.type == new.type or old.form == new.form == "strings"
+    types_agree &= old.verbatim == new.verbatim
     units_agree = old.unit == new.unit or None in (old.unit, new.unit)
     return old.name == new.name and types_agree and markers_agree and orders_agree and units_agree

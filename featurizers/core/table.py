@@ -42,6 +42,9 @@ class Input(BaseModel):
     order: tuple[str, ...] | None = Field(
         default=None, description="A category's levels from lowest to highest, if the table declared them."
     )
+    verbatim: bool = Field(
+        default=False, description="Strings are taken as they come: not trimmed, and an empty one is a value."
+    )
 
     @property
     def form(self) -> Form:

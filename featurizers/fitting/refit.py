@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..core.table import Table
+from ..errors import InvalidSpec
 from ..formats.datasets.opening import open_training_table
 from ..formats.sources.elsewhere import local_copy
 from ..spec import FitSpec, parse_spec
@@ -14,6 +15,12 @@ from ..versions.version import Version
 
 def inherited_spec(base: Version, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Enough to open the new table. What the old spec says of columns waits until its columns are known."""
+    if base.imported_from and overrides.get("steps") is None and overrides.get("preset") is None:
+        raise InvalidSpec(
+            f"This version was imported from {base.imported_from}, and its steps would learn other features "
+            "here. Fit the pipeline there again and import that, or give `steps` or a `preset` to start afresh.",
+            code="imported_version",
+        )
     spec = base.spec.model_dump(mode="json", exclude={"types", "missing"})
     if overrides.get("target", base.spec.target) != base.spec.target:
         spec |= dict.fromkeys(("task", "target_bins", "supervised_share"))

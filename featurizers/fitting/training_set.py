@@ -87,6 +87,7 @@ def _frames(
 def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
     """The features and labels at once, as NumPy or SciPy arrays."""
     version = runtime.version
+    refuse_if_imported(version)
     if not _is_training_table(table, version):
         raise InvalidData(
             f"This is not the training table, which had {version.rows:,} rows, the version's inputs and its "
@@ -99,6 +100,15 @@ def whole_training_set(runtime: Runtime, table: Table) -> tuple[Block, Any]:
     return features, np.concatenate(
         [each[version.target.name].to_numpy(zero_copy_only=False) for each in carried]
     )
+
+
+def refuse_if_imported(version: Version) -> None:
+    if version.imported_from:
+        raise InvalidData(
+            f"This version was imported from {version.imported_from}, so it has no training table. Use "
+            "`transform`, or the pipeline's own `fit_transform` if it has a TargetEncoder.",
+            code="imported_version",
+        )
 
 
 def _is_training_table(table: Table, version: Version) -> bool:

@@ -12,6 +12,7 @@ from ..core.blocks import Ints, Sparse, Strings, csr, join_rows
 from ..numerics.sparse import count_cells
 from .batch import as_arrow
 from .character_terms import CharacterAnalyzer
+from .pattern_terms import PatternAnalyzer
 from .terms import Analyzer
 from .tokenizer import split
 
@@ -30,7 +31,9 @@ class TermCounter:
     [[2.0, 1.0], [0.0, 0.0]]
     """
 
-    def __init__(self, analyzer: Analyzer | CharacterAnalyzer, terms: Sequence[str]) -> None:
+    def __init__(
+        self, analyzer: Analyzer | CharacterAnalyzer | PatternAnalyzer, terms: Sequence[str]
+    ) -> None:
         self.analyzer = analyzer
         self.positions = {term: position for position, term in enumerate(terms)}
         # Where terms are tokens as they stand, the look-up alone leaves out lone letters and stop words.

@@ -22,7 +22,7 @@ from .version import FittedStep, Version
 
 # What decides a version's outputs. The dialect of the training file does not.
 _FINGERPRINTED_INPUT_KEYS = ("name", "type", "missing_markers", "length")
-_LATER_INPUT_KEYS = ("unit", "date_order")  # these count where they are set, if the manifest lists them
+_LATER_INPUT_KEYS = ("unit", "date_order", "verbatim")  # these count where set, if the manifest lists them
 
 
 class StoredStep(TypedDict):
@@ -47,6 +47,7 @@ class Manifest(TypedDict):
     training_inputs: NotRequired[list[dict[str, Any]]]
     table_digest: NotRequired[str | None]
     later_input_keys: NotRequired[list[str]]
+    imported_from: NotRequired[str | None]
 
 
 class Loaded(NamedTuple):
@@ -81,6 +82,7 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         training_inputs=[column.model_dump(mode="json") for column in version.training_inputs],
         table_digest=version.table_digest,
         later_input_keys=list(_LATER_INPUT_KEYS),
+        imported_from=version.imported_from,
     )
     # MessagePack takes under half of JSON's bytes for these numbers, which shows with 30,000 columns.
     profiles = np.frombuffer(msgspec.msgpack.encode(version.profiles), dtype=np.uint8)
@@ -136,6 +138,7 @@ def _version_of(manifest: Manifest, tensors: Tensors, limits: Limits) -> Version
         warnings=manifest["warnings"],
         training_inputs=[Input.model_validate(each) for each in manifest.get("training_inputs", [])],
         table_digest=manifest.get("table_digest"),
+        imported_from=manifest.get("imported_from"),
     )
 
 

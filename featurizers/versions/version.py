@@ -47,6 +47,7 @@ class Version:
     warnings: list[Notice]
     training_inputs: Sequence[Input] = ()  # columns that only the training set needs, for its filters
     table_digest: str | None = None
+    imported_from: str | None = None  # the library that fitted the states, which `spec` would not learn again
 
     @cached_property
     def assembly(self) -> Assembly:

@@ -36,7 +36,8 @@ class TextWriter:
         self, graph: Graph, nodes: Sequence[Node], rows: str, matrix_of: Callable[[Node], str]
     ) -> None:
         self._graph, self._rows, self._matrix_of = graph, rows, matrix_of
-        self._reads = [node for node in nodes if isinstance(node, Read) and node.type == "string"]
+        reads = (node for node in nodes if isinstance(node, Read) and node.type == "string")
+        self._reads = [node for node in reads if not node.column.verbatim]
         self._string = cache(self._write)
 
     def numbers_of(self, node: Node) -> str:
@@ -68,6 +69,9 @@ class TextWriter:
     def _write(self, cell: Cell, wanted: Wanted) -> str:
         graph, node, args = self._graph, cell.node, cell.args
         match node:
+            case Read() if node.column.verbatim:
+                name = node.column.name
+                return graph("Where", graph("Equal", name, graph.strings("")), graph.strings(GAP), name)
             case Read():
                 at = self._reads.index(node)
                 strings = graph(

@@ -118,6 +118,8 @@ class TextWriter:
         """As `CellReader` reads a string."""
         dialect = self._dialect
         text = self._sql(f"CAST({{0}} AS {dialect.text})", self._column_of(column.name))
+        if column.verbatim:
+            return text
         text = self._sql(dialect.trim, text, literal(dialect.string(PADDING)))
         text = self._composed(self._sql("replace({0}, {1}, ' ')", text, literal(dialect.string("\xa0"))))
         whole = f"WHEN {dialect.is_whole_code} THEN substr({{0}}, 1, {dialect.find}({{0}}, '.') - 1) "

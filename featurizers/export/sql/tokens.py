@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from ...text.character_terms import CharacterAnalyzer
 from ...text.counter import TermCounter
+from ...text.pattern_terms import PatternAnalyzer, word_characters
 from ...text.terms import Analyzer
 from ...text.tokenizer import MAX_MARKS, ranges_of
 from ..lowering import Unsupported
@@ -29,11 +30,38 @@ class Tokenizer:
         return self._occurrences(self._words(text, Analyzer()), "<")
 
     def count_terms(self, text: Expr, counter: TermCounter) -> list[Expr]:
-        if isinstance(counter.analyzer, CharacterAnalyzer):
-            characters = self._characters(text, counter.analyzer)
-            return [self._occurrences(characters, term) for term in counter.positions]
-        words = self._words(text, counter.analyzer)
-        return [self._occurrences(words, f"<{term.replace(' ', '><')}>") for term in counter.positions]
+        analyzer = counter.analyzer
+        if isinstance(analyzer, PatternAnalyzer):
+            units, of_words = self._by_pattern(text, analyzer), analyzer.unit == "word"
+        elif isinstance(analyzer, CharacterAnalyzer):
+            units, of_words = self._characters(text, analyzer), False
+        else:
+            units, of_words = self._words(text, analyzer), True
+        terms = (f"<{term.replace(' ', '><')}>" if of_words else term for term in counter.positions)
+        return [self._occurrences(units, term) for term in terms]
+
+    def _by_pattern(self, text: Expr, analyzer: PatternAnalyzer) -> Expr:
+        """As `_words` or `_characters`, for the terms of scikit-learn."""
+        dialect, sql, shortest = self._dialect, self._sql, analyzer.shortest_word
+        if dialect.to_nfc is None or analyzer.accents or (analyzer.unit == "word" and shortest is None):
+            raise Unsupported(
+                "it splits text as scikit-learn does. DuckDB and PostgreSQL can, without `strip_accents` and "
+                "with a `token_pattern` of word characters"
+            )
+        text = change_case(self._maths, "lower", text) if analyzer.lowercase else text
+        if analyzer.unit != "word":
+            space = f"[{self._ranges(range(ord(each), ord(each) + 1) for each in SPACES)}]"
+            within_words = [(f"{space}+", " "), ("([^ ]+) ?", " \\1 \n")]
+            changes = [(f"{space}{space}+", " ")] if analyzer.unit == "char" else within_words
+            return sql.alone("COALESCE({0}, '')", self._replaced(text, *changes))
+        token = literal("item")
+        stops = [(literal(dialect.string(each)), literal("''")) for each in sorted(analyzer.stop_words)]
+        word = choices.case(self._maths, [" ", token], stops, sql("('<' || {0} || '>')", token))
+        template = filled(
+            dialect.map_words, "{0}", f"CASE WHEN length(item) >= {shortest} THEN {{1}} ELSE '' END"
+        )
+        spaced = self._replaced(text, (f"[^{self._ranges(word_characters())}]", " "))
+        return sql.alone(f"COALESCE({template}, '')", spaced, word)
 
     def _occurrences(self, words: Expr, term: str) -> Expr:
         dialect = self._dialect

@@ -242,6 +242,8 @@ class CellReader:
         return parsed.readings[order]
 
     def text(self, value: Any, escape: bool = False) -> str | None:
+        if self.column.verbatim and isinstance(value, str):
+            return None if value in self.markers else _SURROGATE.sub("\ufffd", str(value))
         if type(value) is not str:
             value = native(value)
             value = self.column.words[value] if self.column.words and type(value) is bool else _label(value)
@@ -252,6 +254,8 @@ class CellReader:
         if type(value) is str and value.isascii() and value.isidentifier() and not self.markers:
             return value  # most categories are such words, which nothing below would change
         text = self.text(value, escape=True)
+        if self.column.verbatim:
+            return text
         # pandas writes the integer 1 as 1.0 once its column has a gap.
         if text is not None and text[-1] == "0" and (whole := _WHOLE.fullmatch(text)):
             return None if whole[1] in self._marked_labels else whole[1]

@@ -70,7 +70,7 @@ class Driver:
 
     def _send(self, call: Call) -> httpx.Response:
         try:
-            return _checked(self.http.send(_request(self.http, call, _pieces)))
+            return _checked(self.http.send(_request(self.http, call, _chunks)))
         except httpx.RequestError as error:
             raise _unreachable(self.http, error) from error
 
@@ -104,7 +104,7 @@ class AsyncDriver:
 
     async def _send(self, call: Call) -> httpx.Response:
         try:
-            return _checked(await self.http.send(_request(self.http, call, _async_pieces)))
+            return _checked(await self.http.send(_request(self.http, call, _async_chunks)))
         except httpx.RequestError as error:
             raise _unreachable(self.http, error) from error
 
@@ -127,12 +127,12 @@ def _retry_policy(call: Call, retries: int) -> dict[str, Any]:
     return {"retry": tenacity.retry_if_exception(is_safe), "wait": wait, "stop": stop, "reraise": True}
 
 
-def _request(http: httpx.Client | httpx.AsyncClient, call: Call, pieces: Any) -> httpx.Request:
+def _request(http: httpx.Client | httpx.AsyncClient, call: Call, chunks: Any) -> httpx.Request:
     """Made anew for each attempt, since a streamed body can be read only once."""
     content: Any = call.body
     headers, timeout = dict(call.headers), http.timeout
     if not isinstance(call.body, bytes) or call.progress:
-        content, headers["Content-Length"] = pieces(call), str(_size(call))
+        content, headers["Content-Length"] = chunks(call), str(_size(call))
     if call.patient:
         timeout = httpx.Timeout(**{**timeout.as_dict(), "read": None})
     return http.build_request(
@@ -148,20 +148,20 @@ def _size(call: Call) -> int:
     return sum(part.stat().st_size if isinstance(part, Path) else len(part) for part in _parts(call))
 
 
-def _pieces(call: Call) -> Iterator[bytes]:
+def _chunks(call: Call) -> Iterator[bytes]:
     size, sent = _size(call), 0
     for part in _parts(call):
         with part.open("rb") if isinstance(part, Path) else io.BytesIO(part) as file:
-            while piece := file.read(_CHUNK_BYTES):
-                yield piece
-                sent += len(piece)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+                sent += len(chunk)
                 if call.progress:
                     call.progress(sent / size, "Uploading" if sent < size else "Reading")
 
 
-async def _async_pieces(call: Call) -> AsyncIterator[bytes]:
-    for piece in _pieces(call):
-        yield piece
+async def _async_chunks(call: Call) -> AsyncIterator[bytes]:
+    for chunk in _chunks(call):
+        yield chunk
 
 
 def _checked(response: httpx.Response) -> httpx.Response:

@@ -177,17 +177,17 @@ def join_rows(blocks: Sequence[Block]) -> Block:
     if isinstance(first, np.ndarray):
         return np.concatenate(blocks, axis=1)
     if isinstance(first, list):
-        return [_join_column(pieces) for pieces in zip(*blocks, strict=True)]
+        return [_join_column(chunks) for chunks in zip(*blocks, strict=True)]
     from scipy.sparse import vstack
 
     return vstack(blocks, format="csr")
 
 
-def _join_column(pieces: Sequence[Any]) -> Strings | Vectors:
-    if isinstance(pieces[0], Strings):
-        return Strings([value for piece in pieces for value in piece.to_list()])
-    values = np.concatenate([piece.values for piece in pieces])
-    return Vectors.of_lengths(values, np.concatenate([piece.lengths for piece in pieces]))
+def _join_column(chunks: Sequence[Any]) -> Strings | Vectors:
+    if isinstance(chunks[0], Strings):
+        return Strings([value for chunk in chunks for value in chunk.to_list()])
+    values = np.concatenate([chunk.values for chunk in chunks])
+    return Vectors.of_lengths(values, np.concatenate([chunk.lengths for chunk in chunks]))
 
 
 def incomplete_rows(block: Block) -> Bools:

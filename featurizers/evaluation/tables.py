@@ -65,9 +65,9 @@ class SeparateTestSet(_Like):
             cause = error.errors[0]["detail"] if error.errors else error.detail
             raise type(error)(f"The test set: {cause}", code=error.code, errors=error.errors) from error
         self.rows = sum(frame.rows for frame in frames)
-        pieces = zip(*(frame.columns(inputs) for frame in frames), strict=True)
+        chunks = zip(*(frame.columns(inputs) for frame in frames), strict=True)
         self._blocks.update(
-            (each.name, join_rows(blocks)) for each, blocks in zip(inputs, pieces, strict=True)
+            (each.name, join_rows(blocks)) for each, blocks in zip(inputs, chunks, strict=True)
         )
 
 

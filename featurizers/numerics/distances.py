@@ -39,13 +39,15 @@ def reduce_distances(
     """
     rows, step = block.shape[1], max(_PIECE_CELLS // len(points), 1)
     if rows <= step:
-        return summarize(_piece(block, points.T))
+        return summarize(_squared(block, points.T))
     by_feature = np.ascontiguousarray(points.T)
-    pieces = [summarize(_piece(block[:, first : first + step], by_feature)) for first in range(0, rows, step)]
-    return np.concatenate(pieces, axis=-1)
+    tiles = [
+        summarize(_squared(block[:, first : first + step], by_feature)) for first in range(0, rows, step)
+    ]
+    return np.concatenate(tiles, axis=-1)
 
 
-def _piece(block: Floats, points: Floats) -> Floats:
+def _squared(block: Floats, points: Floats) -> Floats:
     """Both arguments have the features first. Every path adds them up in the same order."""
     pairs = block.shape[1] * points.shape[1]
     if pairs <= _FEW_PAIRS and pairs * len(block) <= _BROADCAST_CELLS:

@@ -150,8 +150,8 @@ def _texts(data: "Data") -> Iterator[ColumnProfile]:
 
 def _vector(data: "Data") -> Iterator[ColumnProfile]:
     sample = SampleOf(_VECTOR_SAMPLE, data.rows, data.seed)
-    moments, missing, pieces = data.compute(_VectorSummary(sample))
-    distributions = _distributions(dict(zip(_MEASURES, sample.finish(pieces).values, strict=True)))
+    moments, missing, chunks = data.compute(_VectorSummary(sample))
+    distributions = _distributions(dict(zip(_MEASURES, sample.finish(chunks).values, strict=True)))
     name = data.inputs.features[0].column
     yield ColumnProfile(name, data.rows, missing, *next(_spreads(moments)), distributions)
 

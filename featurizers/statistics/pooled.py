@@ -46,8 +46,8 @@ class OfWindows(Pooled[Summary]):
         values = np.concatenate([np.insert(values, ends, np.nan), np.full(self.width, np.nan)])
         windows, step = sliding_window_view(values, self.width), max(_PIECE_CELLS // self.width, 1)
         for first in range(0, len(windows), step):
-            piece = windows[first : first + step]
-            yield np.ascontiguousarray(piece[~np.isnan(piece).any(axis=1)].T)
+            some = windows[first : first + step]
+            yield np.ascontiguousarray(some[~np.isnan(some).any(axis=1)].T)
 
 
 def _end_to_end(block: Block) -> tuple[Floats, Ints]:

@@ -44,19 +44,19 @@ class SampleOf:
         earlier.extend(later)
         return earlier
 
-    def finish(self, pieces: list[Batch]) -> Batch:
-        if sum(len(piece.rows) for piece in pieces) > self.size:
-            draws = [row_draws(piece.rows, self.seed) for piece in pieces]
+    def finish(self, chunks: list[Batch]) -> Batch:
+        if sum(len(chunk.rows) for chunk in chunks) > self.size:
+            draws = [row_draws(chunk.rows, self.seed) for chunk in chunks]
             highest = np.partition(np.concatenate(draws), self.size - 1)[self.size - 1]
             for index, draw in enumerate(draws):
-                pieces[index] = pieces[index].take(np.flatnonzero(draw <= highest))
-        values, rows, classes, target = zip(*pieces, strict=True)
+                chunks[index] = chunks[index].take(np.flatnonzero(draw <= highest))
+        values, rows, classes, target = zip(*chunks, strict=True)
         return Batch(join_rows(values), np.concatenate(rows), np.concatenate(classes), np.concatenate(target))
 
 
 @dataclass(frozen=True)
 class PresentSamplesOf:
-    """For each dense feature, the pieces of its own sample of the rows in which it has a value."""
+    """For each dense feature, the chunks of its own sample of the rows in which it has a value."""
 
     samples: list[SampleOf]
 

@@ -52,11 +52,11 @@ def tokenize_all(texts: Sequence[str]) -> Occurrences:
     lines = (
         line for group in _runs(others, _SPACED_CHARACTERS) for line in spaced("\n".join(group)).split("\n")
     )
-    pieces, codes, rows = _pieces([text if text.isascii() else next(lines) for text in texts])
-    return Occurrences([each if len(each) > 1 or stands_alone(each) else "" for each in pieces], codes, rows)
+    words, codes, rows = _split_at_spaces([text if text.isascii() else next(lines) for text in texts])
+    return Occurrences([each if len(each) > 1 or stands_alone(each) else "" for each in words], codes, rows)
 
 
-def _pieces(texts: Sequence[str]) -> Occurrences:
+def _split_at_spaces(texts: Sequence[str]) -> Occurrences:
     """The runs between ASCII separators, with ASCII in lower case."""
     import pyarrow as pa
 
@@ -70,7 +70,7 @@ def _pieces(texts: Sequence[str]) -> Occurrences:
     count = len(offsets) - 1
     if not count:
         return Occurrences([], offsets[:0], offsets[:0])
-    # Each piece keeps the spaces after it, so Arrow can number the pieces where they lie.
+    # Each word keeps the spaces after it, so Arrow can number the words where they lie.
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
     numbered = pa.Array.from_buffers(pa.large_binary(), count, buffers).dictionary_encode()
     _, ends, data = numbered.dictionary.buffers()

@@ -226,8 +226,8 @@ class Data:
             self._session.on_chunk(done / chunks)
             yield summary
 
-    def _finished(self, sample: SampleOf, pieces: list[Batch]) -> Batch:
-        batch = sample.finish(pieces)
+    def _finished(self, sample: SampleOf, chunks: list[Batch]) -> Batch:
+        batch = sample.finish(chunks)
         if sample.total > sample.size:
             self._session.sample_size = len(batch.rows)
         return batch
@@ -245,10 +245,10 @@ class Data:
             if len(part.inputs) <= together:
                 yield self._finished(sample, part.compute(sample))
                 continue
-            for pieces in by_features(
+            for chunks in by_features(
                 chain.from_iterable(part._summaries(sample)), len(part.inputs), together
             ):
-                yield self._finished(sample, pieces)
+                yield self._finished(sample, chunks)
 
     def _present_samples(self, positions: Ints, size: int) -> Iterator[Batch]:
         """For each of these features, a sample of the rows in which it has a value."""

@@ -20,19 +20,19 @@ def spool_cells() -> int:
         return 0
 
 
-def by_features(pieces: Iterable[Batch], width: int, together: int) -> Iterator[list[Batch]]:
-    """All the pieces with only their first `together` features, then with the next, and so on."""
+def by_features(chunks: Iterable[Batch], width: int, together: int) -> Iterator[list[Batch]]:
+    """All the chunks with only their first `together` features, then with the next, and so on."""
     with tempfile.TemporaryFile(prefix="featurizers-") as file:
         written = []
-        for piece in pieces:
-            written.append((file.tell(), piece._replace(values=None)))
-            file.write(np.ascontiguousarray(piece.values).reshape(-1).data)
+        for chunk in chunks:
+            written.append((file.tell(), chunk._replace(values=None)))
+            file.write(np.ascontiguousarray(chunk.values).reshape(-1).data)
 
-        def read(offset: int, piece: Batch, first: int) -> Batch:
-            features, rows = min(together, width - first), len(piece.rows)
+        def read(offset: int, chunk: Batch, first: int) -> Batch:
+            features, rows = min(together, width - first), len(chunk.rows)
             file.seek(offset + first * rows * _CELL_BYTES)
             values = np.frombuffer(file.read(features * rows * _CELL_BYTES))
-            return piece._replace(values=values.reshape(features, rows))
+            return chunk._replace(values=values.reshape(features, rows))
 
         for first in range(0, width, together):
-            yield [read(offset, piece, first) for offset, piece in written]
+            yield [read(offset, chunk, first) for offset, chunk in written]

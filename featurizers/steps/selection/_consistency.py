@@ -25,36 +25,36 @@ class Cases(NamedTuple):
 def consistent_subset(cases: Cases, tolerance: float, most: int | None) -> tuple[list[int], Floats]:
     """The features in the order chosen, and for every feature the share of conflicts that its loss adds."""
     count = len(cases.classes)
-    marks = _Marks(cases)
-    allowed = marks.conflicts(marks.of_all()) + tolerance * count
+    hashes = _LevelHashes(cases)
+    allowed = hashes.conflicts(hashes.of_all()) + tolerance * count
     chosen: list[int] = []
     signatures, active = np.zeros(count, dtype=np.uint64), cases
-    while len(chosen) != most and marks.conflicts(signatures) > allowed:
+    while len(chosen) != most and hashes.conflicts(signatures) > allowed:
         groups = _Groups(signatures, cases.classes)
         kept = np.flatnonzero(groups.is_mixed[active.rows])
         active = Cases(
             cases.classes, active.rows[kept], active.features[kept], active.levels[kept], cases.width
         )
         chosen.append(_best_feature(active, groups))
-        signatures += marks.of(chosen[-1])
-    allowed = max(allowed, marks.conflicts(signatures))
+        signatures += hashes.of(chosen[-1])
+    allowed = max(allowed, hashes.conflicts(signatures))
     for feature in chosen[::-1]:  # later choices can make an earlier one needless
-        if marks.conflicts(without := signatures - marks.of(feature)) <= allowed:
+        if hashes.conflicts(without := signatures - hashes.of(feature)) <= allowed:
             signatures = without
             chosen.remove(feature)
-    scores, conflicts = np.zeros(cases.width), marks.conflicts(signatures)
-    scores[chosen] = [(marks.conflicts(signatures - marks.of(each)) - conflicts) / count for each in chosen]
+    scores, conflicts = np.zeros(cases.width), hashes.conflicts(signatures)
+    scores[chosen] = [(hashes.conflicts(signatures - hashes.of(each)) - conflicts) / count for each in chosen]
     return chosen, scores
 
 
-class _Marks:
-    """A random 64-bit mark for each level of each feature. Rows agree where their marks have the same sum."""
+class _LevelHashes:
+    """A random 64-bit hash for each level of each feature. Rows agree where their hashes have the same sum."""
 
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._starts = cases.features.searchsorted(np.arange(cases.width + 1))
         levels, numbered = np.unique(cases.levels * cases.width + cases.features, return_inverse=True)
-        self._marks = np.random.PCG64(0).random_raw(len(levels))[numbered]
+        self._hashes = np.random.PCG64(0).random_raw(len(levels))[numbered]
 
     def of(self, feature: int) -> np.ndarray:
         return self._summed(slice(self._starts[feature], self._starts[feature + 1]))
@@ -64,7 +64,7 @@ class _Marks:
 
     def _summed(self, entries: slice) -> np.ndarray:
         sums = np.zeros(len(self._cases.classes), dtype=np.uint64)
-        np.add.at(sums, self._cases.rows[entries], self._marks[entries])
+        np.add.at(sums, self._cases.rows[entries], self._hashes[entries])
         return sums
 
     def conflicts(self, signatures: np.ndarray) -> int:

@@ -2,17 +2,24 @@
 
 import inspect
 import json
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
+import featurizers
+from featurizers.export.lowering import CannotExport
+from featurizers.export.sql import DIALECTS
 from featurizers.step import Step
 from featurizers.steps import kind_names, step_class
 
 PAGE = Path(__file__).with_name("steps.md")
 INTRODUCTION = Path(__file__).with_name("steps.intro.txt")
+CUSTOMERS = Path(__file__).parents[1] / "examples" / "customers.csv"
+TARGETS = {**{name: dialect.title for name, dialect in DIALECTS.items()}, "onnx": "ONNX"}
 # In the order in which a pipeline tends to use them. A family that is not listed comes last.
 FAMILIES = [
     "derived",
@@ -35,14 +42,18 @@ def render() -> str:
     contents = [
         [
             f"[{family.title()}](#{family.removesuffix('s')}-steps)",
-            ", ".join(f"[`{kind}`](#{kind})" for kind in kinds),
+            _links(kinds),
         ]
         for family, kinds in families.items()
     ]
     parts = [
         "<!-- Made by `python docs/generate_steps.py` from steps.intro.txt and the step classes. Edit those. -->",
         INTRODUCTION.read_text(encoding="utf-8")
-        .format(contents=_table(["Family", "Kinds"], contents), shared=_parameters(Step, set()))
+        .format(
+            contents=_table(["Family", "Kinds"], contents),
+            shared=_parameters(Step, set()),
+            exports=_exports(),
+        )
         .strip(),
     ]
     for family, kinds in families.items():
@@ -55,6 +66,48 @@ def render() -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _links(kinds: list[str]) -> str:
+    return ", ".join(f"[`{kind}`](#{kind})" for kind in kinds)
+
+
+def _exports() -> str:
+    """Found by exporting each kind's example. Kinds with the same answers share a row."""
+    rows: dict[tuple[str, ...], list[str]] = {}
+    for kind in sorted(kind_names()):
+        rows.setdefault(_answers(step_class(kind)), []).append(kind)
+    ordered = sorted(rows.items(), key=lambda row: row[0].count("no"))
+    return _table(["Kinds", *TARGETS.values()], [[_links(kinds), *answers] for answers, kinds in ordered])
+
+
+def _answers(cls: type[Step]) -> tuple[str, ...]:
+    """For each target: yes, no, or the choices of an option that get round its refusal."""
+    exported = _targets_of(cls.example)
+    if cls.opaque or len(exported) == len(TARGETS):
+        return tuple("yes" if target in exported else "no" for target in TARGETS)
+    choices = {
+        f"`{name}: {choice}`": _targets_of({**cls.example, name: choice})
+        for name, field in cls.model_fields.items()
+        if name != "kind" and get_origin(field.annotation) is Literal
+        for choice in get_args(field.annotation)
+    }
+    ways = {target: " or ".join(each for each in choices if target in choices[each]) for target in TARGETS}
+    return tuple(
+        "yes" if target in exported else f"with {way}" if way else "no" for target, way in ways.items()
+    )
+
+
+def _targets_of(step: dict[str, Any]) -> set[str]:
+    steps = [{"kind": "passthrough", "columns": ["member"]}, step]  # a kind such as `drop` gives no feature
+    with warnings.catch_warnings(action="ignore", category=featurizers.FeaturizerWarning):
+        fitted = featurizers.fit(CUSTOMERS, steps, target="outcome")
+    found = set()
+    for target in TARGETS:
+        with suppress(CannotExport):
+            fitted.to_onnx() if target == "onnx" else fitted.to_sql(target)
+            found.add(target)
+    return found
+
+
 def _section(kind: str) -> Iterator[str]:
     cls = step_class(kind)
     yield f"### {kind}"
@@ -65,7 +118,7 @@ def _section(kind: str) -> Iterator[str]:
     if cls.model_validate(cls.example).needs:
         yield "Supervised: it needs a `target`."
     if cls.opaque:
-        yield "Opaque: it runs as a NumPy function, which other runtimes cannot look into."
+        yield "Opaque: it runs as a NumPy function, so it cannot be [exported](#exports)."
     yield _parameters(cls, set(Step.model_fields))
     yield f"```json\n{json.dumps(cls.example, ensure_ascii=False)}\n```"
 

@@ -1,5 +1,6 @@
 """Versions, each with rows that are hard for an export. A case is a function that gives both."""
 
+from bisect import bisect_left
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import product
@@ -8,6 +9,7 @@ from typing import get_args
 import numpy as np
 
 import featurizers
+from featurizers.export.lowering import CannotExport
 from featurizers.formulas.functions import FUNCTIONS
 from featurizers.steps.columns.datetime_parts import Part
 from tests.support.runtimes import awkward_customers
@@ -60,6 +62,24 @@ def on_customers(*steps, target="outcome"):
 def formulas(rows, texts, *steps, **options):
     step = {"kind": "expression", "features": {f"f {text}"[:200]: text for text in texts}}
     return featurizers.fit(rows, [step, *steps], **options), rows
+
+
+def chain_of_formulas(length):
+    """Each formula reads the one before it twice, so each needs a subquery."""
+    chain = {f"x{at + 1}": f"x{at} if x{at} > {at} else 1" for at in range(length)}
+    rows = records(x0=[0.5, 30.0, 1000.0, None])
+    steps = [{"kind": "expression", "features": chain}, {"kind": "drop", "columns": list(chain)[:-1]}]
+    return featurizers.fit(rows, steps), rows
+
+
+def longest_chain(dialect):
+    def is_refused(length):
+        try:
+            return not chain_of_formulas(length)[0].to_sql(dialect)
+        except CannotExport:
+            return True
+
+    return bisect_left(range(256), True, lo=2, key=is_refused) - 1
 
 
 @case

@@ -16,7 +16,6 @@ from ..lowering import Unsupported
 
 LARGEST, SMALLEST = sys.float_info.max, math.ulp(0.0)
 MOST_TERMS = 500_000  # in a query; databases take minutes to plan more
-_DEEPEST = 7  # SQLite's parser has a stack of 100, and a nested CASE takes 6 of it
 
 
 class Bounds(NamedTuple):
@@ -49,7 +48,6 @@ class Expr:
     is_test: bool = False
     repeatable: bool = False  # so cheap that it is written again wherever it is used
     named: bool = False  # it gets a column in a subquery, even if it is used once
-    depth: int = 0
     args: list["Expr"] = field(default_factory=list)  # without literals, and once for each use
 
 
@@ -92,10 +90,7 @@ class Expressions:
             self.expect(1 + len(key) // 8)
             self._terms += 1 + len(key) // 8
             args = [each for each in key if isinstance(each, Expr) and (each.args or each.named)]
-            for arg in args:
-                arg.named |= arg.depth >= _DEEPEST
-            depth = 1 + max((arg.depth for arg in args if not arg.named), default=0)
-            made = self._made[key] = Expr(key, bounds, depth=depth, args=args)
+            made = self._made[key] = Expr(key, bounds, args=args)
         return made
 
     def expect(self, terms: int) -> None:

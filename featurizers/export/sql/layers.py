@@ -11,6 +11,7 @@ from .expressions import Expr
 
 # How many columns are worked on at once. Fewer make the chain longer and narrower.
 _WINDOWS = (1 << 30, 1024, 512, 256, 128, 64, 32)
+_DEEPEST = 7  # SQLite's parser has a stack of 100, and a nested CASE takes 6 of it
 
 
 class Layers:
@@ -18,17 +19,18 @@ class Layers:
 
     def __init__(self, outputs: Sequence[Expr], most_columns: int) -> None:
         ordered = _in_order_of_use(outputs)
-        uses = Counter([*outputs, *(arg for each in ordered for arg in each.args)])
-        self._columns = [
-            each for each in ordered if each.named or (each.args and uses[each] > 1 and not each.repeatable)
-        ]
-        self._names = {each: f"v{at}" for at, each in enumerate(self._columns)}
-        self._reads = {each: set(self._columns_in(each.args)) for each in self._columns}
-        self._wanted = set(self._columns_in(outputs))
-        for window in _WINDOWS:
-            self._arrange(window)
-            if self.width <= most_columns:
-                break
+        needed = _needing_columns(ordered, outputs)
+        # A feature that waits for the last SELECT may keep several columns alive, and a finished one keeps one.
+        finished = {each for each in outputs if each.args and not each.repeatable}
+        for chosen in (needed, needed | finished):
+            self._columns = [each for each in ordered if each in chosen]
+            self._names = {each: f"v{at}" for at, each in enumerate(self._columns)}
+            self._reads = {each: set(self._columns_in(each.args)) for each in self._columns}
+            self._wanted = set(self._columns_in(outputs))
+            for window in _WINDOWS:
+                self._arrange(window)
+                if self.width <= most_columns:
+                    return
 
     def selections(self) -> Iterator[list[str]]:
         """The select list of each layer."""
@@ -43,6 +45,10 @@ class Layers:
                 *(f"{self._spelled(each)} AS {self._names[each]}" for each in new),
             ]
             live += new
+
+    def layer_of(self, expression: Expr) -> int:
+        """The first that has all that the expression needs."""
+        return max(map(self._first.__getitem__, self._columns_in([expression])), default=0)
 
     def sql_of(self, expression: Expr) -> str:
         return self._names.get(expression) or self._spelled(expression)
@@ -72,6 +78,19 @@ class Layers:
             changes[first[each]] += 1
             changes[last[each] + 1] -= 1
         self.width = max(accumulate(changes))
+
+
+def _needing_columns(ordered: Sequence[Expr], outputs: Sequence[Expr]) -> set[Expr]:
+    """Those that ask for one, are used twice, or would make an expression too deep."""
+    uses = Counter([*outputs, *(arg for each in ordered for arg in each.args)])
+    columns: set[Expr] = set()
+    depths: dict[Expr, int] = {}
+    for each in ordered:
+        depths[each] = 1 + max((depths[arg] for arg in each.args if arg not in columns), default=0)
+        is_shared = each.args and uses[each] > 1 and not each.repeatable
+        if each.named or is_shared or depths[each] >= _DEEPEST:
+            columns.add(each)
+    return columns
 
 
 def _in_order_of_use(outputs: Sequence[Expr]) -> list[Expr]:

@@ -44,9 +44,10 @@ def to_sql(
     if layers.width > dialect.most_columns:
         raise _over_limit(dialect, f"A subquery would need {layers.width:,} columns", dialect.most_columns)
     if layers.count > dialect.most_layers:
-        raise _over_limit(
-            dialect, f"The query would need a chain of {layers.count:,} subqueries", dialect.most_layers
-        )
+        depths = [layers.layer_of(each) for each in outputs[len(carry) :]]
+        feature = runtime.feature_names[depths.index(max(depths))]
+        what = f"The feature {feature!r} would need a chain of {layers.count:,} subqueries"
+        raise _over_limit(dialect, what, dialect.most_layers, "Make it with fewer steps or shorter formulas")
 
     version = ref or runtime.fingerprint[:12]
     lines = [f"-- Featurizers version {version}, fingerprint {runtime.fingerprint}, for {dialect.title}."]
@@ -94,9 +95,11 @@ def _select(selection: Sequence[str], source: str) -> str:
     return "SELECT\n  " + ",\n  ".join(selection) + f"\nFROM {source}"
 
 
-def _over_limit(dialect: Dialect, what: str, limit: int) -> CannotExport:
+def _over_limit(
+    dialect: Dialect, what: str, limit: int, advice: str = "Select fewer features"
+) -> CannotExport:
     return CannotExport(
-        f"{what}, and the limit for {dialect.title} is {limit:,}. Select fewer features, or use `transform`."
+        f"{what}, and the limit for {dialect.title} is {limit:,}. {advice}, or use `transform`."
     )
 
 

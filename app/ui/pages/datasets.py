@@ -51,13 +51,13 @@ async def dataset_page(
     """The editor starts from a version to refit, from an evaluation's candidate, or from a preset."""
     service = call.service
     dataset, table = await service.database.read(datasets.get_dataset, id), await service.open_dataset(id)
-    name, spec, origin = specs.featurizer_name(dataset["name"]), {}, ""
+    name, spec, origin = specs.featurizer_name(dataset["name"]), {"preset": specs.FIRST_PRESET}, ""
     if base:
         stored, loaded = await call.resolve(base)
         spec = await service.compute(specs.spec_to_refit, loaded.runtime.version, table, service.limits)
         name, origin = stored.name, stored.ref
     elif evaluation:
-        spec = await _candidate_spec(call, evaluation, candidate)
+        spec = await candidate_spec(call, evaluation, candidate)
         origin = f"candidate “{candidate}” of evaluation {evaluation}"
     preset = spec.get("preset", specs.FIRST_PRESET)
     start = {"dataset": id, "origin": origin, "name": name, "spec": spec, "preset": preset}
@@ -89,7 +89,7 @@ async def dataset_if_kept(call: Call, dataset_id: str | None) -> dict[str, Any] 
     return None if call.service.catalog.stale else await call.service.database.read(read)
 
 
-async def _candidate_spec(call: Call, evaluation_id: str, name: str) -> dict[str, Any]:
+async def candidate_spec(call: Call, evaluation_id: str, name: str) -> dict[str, Any]:
     evaluation = await call.service.database.read(evaluations.get_evaluation, evaluation_id)
     candidates = await call.service.compute(specs.candidate_specs, evaluation, call.service.limits)
     if name not in candidates:

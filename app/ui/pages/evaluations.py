@@ -1,20 +1,24 @@
 """Starting an evaluation, and its results."""
 
+from functools import partial
+
 from fastapi import Request
 from starlette.responses import RedirectResponse, Response
 
 from featurizers.evaluation.models import MODELS
-from featurizers.spec import PRESETS
+from featurizers.fitting.preview import suggest_spec
+from featurizers.spec import PRESETS, parse_spec
 
 from ...api import WRITE, ThisCall
 from ...api.evaluations import NewEvaluation
 from ...db import datasets, evaluations
 from ...db.paging import Paging
 from ..listing import A_PAGE
+from ..recent import recent
 from ..rendering import ThisViewer, page_router
 from ..views import specs
 from ..views.evaluation import evaluation_view
-from .datasets import dataset_if_kept
+from .datasets import candidate_spec, dataset_if_kept
 
 router = page_router()
 
@@ -76,3 +80,15 @@ async def evaluation_page(id: str, call: ThisCall, viewer: ThisViewer, request: 
         name=specs.featurizer_name(dataset["name"] if dataset else None),
         **await service.compute(evaluation_view, evaluation, request.query_params, service.limits),
     )
+
+
+@router.get("/evaluations/{id}/steps")
+async def preset_steps_part(id: str, call: ThisCall, viewer: ThisViewer, candidate: str = "") -> Response:
+    """What a candidate's preset suggests for the whole dataset. Working that out can take a while."""
+    service = call.service
+    evaluation = await service.database.read(evaluations.get_evaluation, id)
+    spec = parse_spec(await candidate_spec(call, id, candidate), service.limits)
+    table = await service.open_dataset(evaluation["dataset"] or "", spec)
+    suggest = partial(suggest_spec, table, spec.target, service.limits, spec.ignore, spec.preset, spec.task)
+    suggested = await service.compute(recent, (id, candidate), suggest)
+    return viewer.render("preset_steps.html", steps=suggested["spec"]["steps"])

@@ -35,7 +35,7 @@ async def traffic_page(
         )
     except InvalidSpec as error:  # a mistyped column, which stays in its field
         return viewer.render("traffic.html", problem=as_problem(error).document(), **form)
-    return viewer.render("traffic.html", **form, **drift_view(report), **traffic_view(report))
+    return viewer.render("traffic.html", **form, **drift_view(report, served=True), **traffic_view(report))
 
 
 @router.get("/featurizers/{ref}/traffic/summary")

@@ -1,4 +1,4 @@
-"""Descriptions of charts, as plain data. `static/charts.js` draws them, and escapes their text."""
+"""Descriptions of charts, as plain data. `static/widgets/charts.js` draws them, and escapes their text."""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -38,11 +38,11 @@ def training_chart(profile: ColumnProfile, kind: ColumnType, cut_points: Sequenc
     return _histogram(edges, counts, kind, near if len(near) <= MOST_CUT_POINTS else [])
 
 
-def drift_chart(column: Mapping[str, Any]) -> Chart | None:
+def drift_chart(column: Mapping[str, Any], batch_name: str) -> Chart | None:
     found = column.get("histogram")
     if found is None:
         return None
-    counts = {name: found[name] for name in ("training", "batch")}
+    counts = {"training": found["training"], batch_name: found["batch"]}
     if "levels" in found:
         return _level_bars(found["levels"], counts)
     return _histogram(found["edges"], counts, column["type"], [])

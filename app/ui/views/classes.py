@@ -31,9 +31,9 @@ def selection_view(step: Step, learned: Mapping[str, Any], query: Mapping[str, s
     if similarity is not None:
         values = np.array([[similarity[one][other] for other in labels] for one in labels], dtype=float)
         # Common words can make all classes much alike, so the shades start at the least similar pair.
-        least = float(np.fmin.reduce(values, axis=None))
-        shades = (values - least) / (1 - least or 1)
-        selection.update(similarity=matrix_chart(labels, values.round(2), shades), least=least)
+        values = values.round(2)
+        least = min(float(np.fmin.reduce(values, axis=None)), 0.99)
+        selection.update(similarity=matrix_chart(labels, values, (values - least) / (1 - least)), least=least)
     return selection
 
 

@@ -10,7 +10,8 @@ CHARTED_COLUMNS = 12
 _LISTED_COLUMNS = 200
 
 
-def drift_view(report: dict[str, Any]) -> dict[str, Any]:
+def drift_view(report: dict[str, Any], *, served: bool = False) -> dict[str, Any]:
     listed = worst_first(report["columns"])[:_LISTED_COLUMNS]
-    charted = [(name, column, drift_chart(column)) for name, column in listed[:CHARTED_COLUMNS]]
-    return {"report": report, "listed": listed, "charted": charted, "rates": rates}
+    batch_name = "served" if served else "batch"
+    charted = [(name, column, drift_chart(column, batch_name)) for name, column in listed[:CHARTED_COLUMNS]]
+    return {"report": report, "listed": listed, "charted": charted, "rates": rates, "served": served}

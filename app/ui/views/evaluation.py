@@ -1,6 +1,8 @@
 """An evaluation's results: ranked, with their ties, steps and confusion matrices."""
 
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from operator import itemgetter
 from statistics import fmean, pstdev, variance
 from typing import Any
 
@@ -12,11 +14,12 @@ from ...base.documents import write_yaml
 from ...base.figures import figure
 from ..listing import Listing
 from .charts import Chart, matrix_chart
-from .specs import candidate_specs
+from .specs import candidate_specs, featurizer_name
 
 _MATRICES_A_PAGE = 6
 _CHARTED_CLASSES = 40
 _FEW_CLASSES = 6
+_LISTED_MISTAKES = 5
 _CLASSIFICATION = ["Macro-F1", "Spread over folds", "Accuracy", "Weighted F1", "ROC AUC"]
 _REGRESSION = ["RMSE", "Spread over folds", "MAE", "R²"]
 _CONFIDENCE = 0.95
@@ -26,7 +29,10 @@ def evaluation_view(evaluation: dict[str, Any], query: Mapping[str, str], limits
     ranked = sorted(evaluation["results"], key=_best_first)
     confused = [result for result in ranked if result.get("confusion")]
     matrices = Listing.of(confused, query, "result", _MATRICES_A_PAGE, _title)
-    charted = [(_title(each), _confusion(each), len(each["confusion"]["labels"])) for each in matrices.shown]
+    charted = [
+        (_title(each), _confusion(each), len(each["confusion"]["labels"]), _mistakes(**each["confusion"]))
+        for each in matrices.shown
+    ]
     leading = [not result.get("error") and is_tied(ranked[0], result) for result in ranked]
     specs = candidate_specs(evaluation, limits)
     candidates = [
@@ -40,7 +46,7 @@ def evaluation_view(evaluation: dict[str, Any], query: Mapping[str, str], limits
         "candidates": candidates,
         "matrices": matrices,
         "charted": charted,
-        "few_classes": all(classes <= _FEW_CLASSES for *_, classes in charted),
+        "few_classes": all(classes <= _FEW_CLASSES for _, _, classes, _ in charted),
     }
 
 
@@ -64,6 +70,7 @@ def _candidate(name: str, spec: dict[str, Any], results: Sequence[Mapping[str, A
     warnings = {each["detail"]: each for result in results for each in result.get("warnings") or ()}
     return {
         "name": name,
+        "featurizer": featurizer_name(name.partition("@")[0]) if "@" in name else None,
         "spec": spec,
         "yaml": write_yaml(spec),
         "warnings": list(warnings.values()),
@@ -98,6 +105,21 @@ def _figures(result: Mapping[str, Any]) -> list[str]:
 
 def _spread(folds: list[Any]) -> float | None:
     return pstdev(folds) if len(folds) > 1 and None not in folds else None
+
+
+def _mistakes(labels: Sequence[str], matrix: Sequence[Sequence[int]]) -> list[tuple[str, str, int]]:
+    """The largest cells off the diagonal: the true class, the predicted one, and the number of rows.
+
+    >>> _mistakes(["a", "b", "c"], [[9, 1, 0], [0, 9, 0], [4, 0, 9]])
+    [('c', 'a', 4), ('a', 'b', 1)]
+    """
+    cells = (
+        (true, predicted, count)
+        for true, row in zip(labels, matrix, strict=True)
+        for predicted, count in zip(labels, row, strict=True)
+        if count and true != predicted
+    )
+    return nlargest(_LISTED_MISTAKES, cells, key=itemgetter(2))
 
 
 def _confusion(result: Mapping[str, Any]) -> Chart:

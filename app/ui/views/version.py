@@ -8,6 +8,7 @@ import numpy as np
 
 from featurizers.core.features import Feature
 from featurizers.core.table import Input
+from featurizers.export.sql import DEFAULT_TABLE, DIALECTS
 from featurizers.profiles.profile import ColumnProfile
 from featurizers.versions.runtime import Runtime
 from featurizers.versions.version import Version
@@ -22,6 +23,7 @@ _COLUMNS_A_PAGE = 15
 _FEATURES_A_PAGE = 100
 _MADE_COLUMNS = 20
 _CUT_POINT_KEYS = ("edges", "lower", "upper", "threshold")
+_PRECISE_KEYS = (*_CUT_POINT_KEYS, "knots")
 _CHARTED = {"counts", "class_counts", "means", "documents", "idf", "has_missing", "rare_levels"}
 _NOT_LEARNED = {
     "name",
@@ -67,12 +69,14 @@ def version_view(version_id: str, runtime: Runtime, query: Mapping[str, str]) ->
         "by_source": [(sources, list(group)) for sources, group in by_source],
         "unused_inputs": runtime.lineage.unused_inputs,
         "fields": [(column.name, column.type, example[column.name]) for column in version.inputs],
+        "dialects": DIALECTS,
+        "default_table": DEFAULT_TABLE,
     }
 
 
 def _written(values: Mapping[str, Any]) -> dict[str, str]:
     return {
-        key: figure(value, charts.CUT_POINT_DIGITS) if key in _CUT_POINT_KEYS else figure(value)
+        key: figure(value, charts.CUT_POINT_DIGITS) if key in _PRECISE_KEYS else figure(value)
         for key, value in values.items()
     }
 

@@ -5,8 +5,8 @@ export const ROOT = location.origin + new URL("../../..", import.meta.url).pathn
 
 export class Problem extends Error {
   /** Without a `status`, no answer came. */
-  constructor({ detail, code, status, errors = [] }) {
-    super(detail);
+  constructor({ detail, code, status, errors = [], request_id: id }) {
+    super(status === 500 && id ? `${detail} The id is ${id}.` : detail);
     Object.assign(this, { code, status, errors });
   }
 

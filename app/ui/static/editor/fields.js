@@ -73,6 +73,14 @@ function picker(field, schema, set, names, label) {
   return list;
 }
 
+/** Names for the browser to offer in a field that takes one. */
+function suggestions(control, names) {
+  const list = element("datalist", { id: `${control.id}-names` });
+  control.setAttribute("list", list.id);
+  control.onfocus = () => list.replaceChildren(...names().map((name) => new Option(name, name)));
+  return list;
+}
+
 /**
  * `set(key, value)` is called on each edit, with undefined for a field that is back at its default.
  * `columns()` gives the names to offer. `show(values)` leaves alone a field that already means its value.
@@ -89,6 +97,7 @@ export function schemaForm({ properties, required, $defs }, set, columns) {
     const words = choicesOf(schema).flatMap((each) => wordsOf(each.items));
     const names = words.length ? () => words : ["columns", "ignore", "by"].includes(key) && columns;
     const extra = names && field.wide ? [picker(field, schema, setOwn, names, key)] : [];
+    if (columns && !field.wide && /(^|_)by$/.test(key)) extra.push(suggestions(field.control, columns));
     const help = element("small", { id: `${id}-help` }, (schema.description ?? "").replaceAll("`", ""));
     field.control.setAttribute("aria-describedby", help.id);
     const label = element("label", { htmlFor: id }, required.includes(key) ? `${key} (required)` : key);

@@ -23,7 +23,7 @@ const VERDICTS = {
 const LABEL_LENGTH = 22;
 const LONG_LABEL_LENGTH = 40; // in a heatmap, which makes room for its labels
 const MOST_TICKS = 40;
-const PIXELS = { row: 14, column: 11, character: 5.6 };
+const PIXELS = { row: 14, column: 11, character: 5.6, phone: 640 };
 
 const safe = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -151,7 +151,7 @@ function timeline({ windows, seconds, span }) {
     {
       barmode: "overlay",
       showlegend: true,
-      xaxis: { type: "date", range: span.map(time), showgrid: false },
+      xaxis: { type: "date", range: span.map(time), showgrid: false, tickangle: 0 },
       yaxis: few ? { dtick: 1 } : {},
     },
   ];
@@ -183,7 +183,7 @@ function heatmap({ columns, ticks, rows, shades, values, gray, written, square, 
     ...(written && { text: values.map((row) => row.map(number)), texttemplate: "%{text}" }),
   };
   const [across, down] = titles.map((text) => ({ text, standoff: 8 }));
-  const length = rows.length > 12 ? LONG_LABEL_LENGTH : LABEL_LENGTH;
+  const length = rows.length > 12 && innerWidth > PIXELS.phone ? LONG_LABEL_LENGTH : LABEL_LENGTH;
   const labels = PIXELS.character * Math.min(Math.max(...rows.map((each) => each.length)), length);
   const upright = square && columns.length > 6;
   const cell = written ? 34 : square ? PIXELS.row : PIXELS.row + 4;

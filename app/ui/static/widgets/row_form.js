@@ -5,6 +5,7 @@ import { copyOnClick, element, fill, onSubmit, optionsOf, showPart } from "../co
 import { load, remember, save } from "../core/drafts.js";
 
 const SHOWN_FIELDS = 24;
+const NARROW_NAME = 20; // characters
 const FOR_FILES = ["header_row", "delimiter"];
 
 const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -69,8 +70,8 @@ export function rowForm(form, { version, fields, keyed }) {
       const [name, type] = field;
       const oninput = ({ target }) => save(`row ${version}`, [...typed.set(name, target.value)]);
       const input = element("input", { value: textOf(field), placeholder: "missing", oninput });
-      const className = ["text", "vector"].includes(type) ? "wide" : "";
-      return element("label", { className, title: name }, element("span", "", name), input);
+      const className = ["text", "vector"].includes(type) || name.length > NARROW_NAME ? "wide" : "";
+      return element("label", className, element("span", "", name), input);
     });
     area.replaceChildren(...labels);
   }

@@ -5,5 +5,6 @@ from .core.notices import FeaturizerWarning
 from .errors import FeaturizerError
 from .evaluation import evaluate
 from .featurizer import Featurizer
+from .importing import from_sklearn
 
-__all__ = ["Featurizer", "FeaturizerError", "FeaturizerWarning", "evaluate", "fit", "load"]
+__all__ = ["Featurizer", "FeaturizerError", "FeaturizerWarning", "evaluate", "fit", "from_sklearn", "load"]

@@ -62,7 +62,9 @@ class PatternAnalyzer:
         words = [word for word in re.findall(self.pattern, text) if word not in self.stop_words]
         if self.ngrams[1] == 1:
             return words
-        return [" ".join(words[at : at + size]) for size in self._sizes for at in range(len(words) - size + 1)]
+        return [
+            " ".join(words[at : at + size]) for size in self._sizes for at in range(len(words) - size + 1)
+        ]
 
     def slices(self, texts: Sequence[str | None]) -> Iterator[list[str]]:
         return slices(texts, _SLICE_TERMS // self.ngrams[1])

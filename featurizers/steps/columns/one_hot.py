@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Bools, Ints
+from ...core.blocks import Bools, Form, Ints
 from ...core.features import NUMERIC, Inputs, Output
 from ...core.labels import sort_labels
 from ...core.notices import Notice, notice
@@ -25,6 +25,8 @@ class Levels:
     counts: list[Ints]
     rare: list[list[str]]  # seen in training, and joined into (other)
     has_missing: Bools
+    # Of an imported encoder, (columns, 2): which of its features a gap and an unseen value set, or -1.
+    fallbacks: Ints | None = None
 
 
 class OneHot(ColumnStep):
@@ -50,9 +52,10 @@ class OneHot(ColumnStep):
         default=None, ge=1, description="Keep this many of the commonest levels; the rest join `=(other)`."
     )
     fold_case: bool = Field(default=False, description="Treat `Oslo` and `OSLO` as one level.")
+    sparse: bool = Field(default=False, description="Give a sparse block, as suits thousands of levels.")
 
     example = {"kind": "one_hot", "columns": ["city", "plan"], "min_count": 3}
-    later_parameters = frozenset({"min_share"})
+    later_parameters = frozenset({"min_share", "sparse"})
     takes = NUMERIC | {"category", "text"}
     forms = ("strings",)
     default_types = frozenset({"category"})
@@ -92,10 +95,11 @@ class OneHot(ColumnStep):
 
     def outputs(self, state: Levels, inputs: Inputs) -> list[Output]:
         outputs = []
+        form: Form = "sparse" if self.sparse else "dense"
         for index, levels in enumerate(state.levels):
             extra = ["(other)"] * bool(state.rare[index]) + ["(missing)"] * bool(state.has_missing[index])
             labels = [f'"{level}"' if level in extra else level for level in levels] + extra
-            outputs += [Output("expanded", index, f"={label}", indicator=True) for label in labels]
+            outputs += [Output("expanded", index, f"={label}", form, indicator=True) for label in labels]
         return outputs
 
     def lower(self, state: Levels, x: Node, inputs: Inputs) -> Node:
@@ -111,10 +115,13 @@ class OneHot(ColumnStep):
             tables.append({key(level): start + index for index, level in enumerate(levels)})
             tables[-1].update(dict.fromkeys(map(key, rare), others[-1]))
             tables[-1][None] = ends[-1] - 1 if has_missing else _NO_FEATURE
+        if state.fallbacks is not None:
+            places = np.where(state.fallbacks < 0, _NO_FEATURE, state.fallbacks + np.c_[ends[:-1]])
+            for at, (missing, unseen) in enumerate(places.tolist()):
+                tables[at][None], others[at] = missing, unseen
         if self.fold_case:
-            return ops.one_hot(
-                ops.lookup(ops.apply("casefold", x), tables, others, inputs.names), np.diff(ends)
-            )
+            folded = ops.lookup(ops.apply("casefold", x), tables, others, inputs.names)
+            return ops.one_hot(folded, np.diff(ends), self.sparse)
         spellings = cache(lambda at: {level.casefold(): level for level in state.levels[at] + state.rare[at]})
 
         def describe(at: int, unseen: list[str]) -> str:
@@ -123,7 +130,7 @@ class OneHot(ColumnStep):
                     return _differ_by_case(inputs.names[at], value, twin)
             return f"{inputs.names[at]!r} has a value that training did not, such as {unseen[0][:80]!r}."
 
-        return ops.one_hot(ops.lookup(x, tables, others, inputs.names, describe), np.diff(ends))
+        return ops.one_hot(ops.lookup(x, tables, others, inputs.names, describe), np.diff(ends), self.sparse)
 
     def explain(self, state: Levels, inputs: Inputs) -> dict[str, Any]:
         rare = [len(levels) for levels in state.rare]
@@ -133,6 +140,10 @@ class OneHot(ColumnStep):
     def check(self, state: Levels, inputs: Inputs) -> None:
         for levels, rare in zip(state.levels, state.rare, strict=True):
             require(len({*levels, *rare}) == len(levels) + len(rare), "no level is listed twice")
+        if state.fallbacks is not None:
+            sizes = np.bincount([each.origin for each in self.outputs(state, inputs)], minlength=len(inputs))
+            require(state.fallbacks.shape == (len(inputs), 2), "each column has its fallbacks")
+            require((state.fallbacks < sizes[:, None]).all(), "a fallback is a feature of its column")
 
 
 def other_share_warning(name: str, other_rows: int, rows: int) -> Notice | None:

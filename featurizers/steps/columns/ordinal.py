@@ -24,6 +24,7 @@ class Ranks:
     levels: list[list[str]]
     ranks: list[Ints] | None = None  # of each level, where some may share one
     target_means: list[Floats] | None = None  # of each rank
+    fallbacks: Floats | None = None  # of an imported encoder, (columns, 2): for a gap and an unseen value
 
 
 class Ordinal(ColumnStep):
@@ -141,11 +142,17 @@ class Ordinal(ColumnStep):
             return f"{inputs.names[at]!r} has a value without a level, such as {unseen[0][:80]!r}."
 
         ranks = state.ranks or [np.arange(len(levels)) for levels in state.levels]
-        pairs = zip(state.levels, ranks, strict=True)
-        tables = [ops.table_of(levels, own.astype(np.float64).tolist(), np.nan) for levels, own in pairs]
-        return ops.lookup(x, tables, [np.nan] * len(tables), inputs.names, describe)
+        fallbacks = np.full((len(ranks), 2), np.nan) if state.fallbacks is None else state.fallbacks
+        missing, unseen = fallbacks.T.tolist()
+        tables = [
+            *map(ops.table_of, state.levels, [own.astype(np.float64).tolist() for own in ranks], missing)
+        ]
+        return ops.lookup(x, tables, unseen, inputs.names, describe)
 
     def check(self, state: Ranks, inputs: Inputs) -> None:
         require(all(len(set(levels)) == len(levels) for levels in state.levels), "no level is listed twice")
         for levels, ranks in zip(state.levels, state.ranks or (), strict=False):
             require(ranks.shape == (len(levels),), "each level has a position")
+        if state.fallbacks is not None:
+            usable = state.fallbacks.shape == (len(inputs), 2) and not np.isinf(state.fallbacks).any()
+            require(usable, "each column has its fallbacks")

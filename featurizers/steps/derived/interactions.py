@@ -1,6 +1,9 @@
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
 from itertools import chain, combinations, combinations_with_replacement, islice, product
+from operator import mul
 from typing import Literal
 
 from pydantic import Field
@@ -12,6 +15,12 @@ from ...step import NoState, Step
 from ...training.data import Data
 
 _MOST_PRODUCTS = 100_000
+
+
+@dataclass(frozen=True)
+class Products(NoState):
+    # Of an imported transformer: each product's factors, in place of those that the options give. None make 1.
+    factors: list[list[int]] | None = None
 
 
 class Interactions(Step):
@@ -50,12 +59,14 @@ class Interactions(Step):
                     repeated = zip(features, chosen.values(), strict=True)
                     yield tuple(chain.from_iterable([feature] * times for feature, times in repeated))
 
-    def _products(self, inputs: Inputs) -> list[tuple[int, ...]]:
+    def _products(self, state: Products, inputs: Inputs) -> list[tuple[int, ...]]:
         """The positions of each product's factors, for at most one product too many."""
+        if state.factors is not None:
+            return [*map(tuple, state.factors)]
         return list(islice(self._factors(inputs), _MOST_PRODUCTS + 1))
 
-    def fit(self, data: Data) -> NoState:
-        count = len(self._products(data.inputs))
+    def fit(self, data: Data) -> Products:
+        count = len(self._products(Products(), data.inputs))
         if not count:
             raise FitError(
                 "There is nothing to multiply. Name two columns, or set `within_blocks` or `powers`."
@@ -66,28 +77,34 @@ class Interactions(Step):
                 "or lower `degree`.",
                 code="limit_exceeded",
             )
-        return NoState()
+        return Products()
 
-    def outputs(self, state: NoState, inputs: Inputs) -> list[Output]:
+    def outputs(self, state: Products, inputs: Inputs) -> list[Output]:
         features = inputs.features
         return [
             Output(
                 "joint",
-                label=":" + "*".join(features[at].name for at in factors),
+                label=":" + ("*".join(features[at].name for at in factors) or "(constant)"),
                 indicator=all(features[at].indicator for at in factors),
             )
-            for factors in self._products(inputs)
+            for factors in self._products(state, inputs)
         ]
 
-    def lower(self, state: NoState, x: Node, inputs: Inputs) -> Node:
-        products, parts = self._products(inputs), []
+    def lower(self, state: Products, x: Node, inputs: Inputs) -> Node:
+        products, parts = self._products(state, inputs), []
         for group in group_positions([*map(len, products)]):
-            first, second, *others = zip(*(products[at] for at in group), strict=True)
-            result = x[list(first)] * x[list(second)]
-            for factor in others:  # an overflow times 0 would be a gap without a warning
-                result = ops.finite(result, [self.name or self.kind] * result.width) * x[list(factor)]
+            factors = [x[list(each)] for each in zip(*(products[at] for at in group), strict=True)]
+            result = reduce(mul, factors[:2]) if factors else ops.constant([1.0] * len(group))
+            for factor in factors[2:]:  # an overflow times 0 would be a gap without a warning
+                result = ops.finite(result, [self.name or self.kind] * result.width) * factor
             parts.append(result)
         return ops.concat(parts)
 
-    def check(self, state: NoState, inputs: Inputs) -> None:
-        require(0 < len(self._products(inputs)) <= _MOST_PRODUCTS, "there are products, and not too many")
+    def check(self, state: Products, inputs: Inputs) -> None:
+        require(
+            0 < len(self._products(state, inputs)) <= _MOST_PRODUCTS, "there are products, and not too many"
+        )
+        factors = state.factors or []
+        sizes = [*map(len, factors)]
+        require(sizes == sorted(sizes) and max(sizes, default=0) <= 100, "products rise in degree, up to 100")
+        require(all(0 <= at < len(inputs) for each in factors for at in each), "the factors are inputs")

@@ -18,6 +18,9 @@ _MOST_KNOTS = 200
 @dataclass(frozen=True)
 class Knots:
     knots: Floats  # (columns, knots), from the lowest to the highest
+    # Of an imported transformer, (columns, 2, terms, features): the polynomials that go on below the first knot
+    # and above the last, in the distance from that knot and from the constant term up.
+    beyond: Floats | None = None
 
 
 class Spline(ColumnStep):
@@ -110,6 +113,18 @@ class Spline(ColumnStep):
         ]
 
     def lower(self, state: Knots, x: Node, inputs: Inputs) -> Node:
+        splines = self._within(state, x)
+        if state.beyond is None:
+            return splines
+        each = x[np.arange(x.width).repeat(self._width)]
+        for side, end in enumerate(state.knots[:, [0, -1]].repeat(self._width, axis=0).T):
+            *terms, outside = state.beyond[:, side].transpose(1, 0, 2).reshape(-1, splines.width)
+            for term in reversed(terms):
+                outside = (each - end) * outside + term
+            splines = ops.where(each > end if side else each < end, outside, splines)
+        return ops.finite(splines, [name for name in inputs.names for _ in range(self._width)])
+
+    def _within(self, state: Knots, x: Node) -> Node:
         first, last, columns = state.knots[:, 0], state.knots[:, -1], np.arange(x.width)
         if self.period:
             x = x - ops.floor((x - first) / (last - first)) * (last - first)
@@ -143,5 +158,9 @@ class Spline(ColumnStep):
 
     def check(self, state: Knots, inputs: Inputs) -> None:
         require(state.knots.shape == (len(inputs), self._count), "each column has its knots")
+        if state.beyond is not None:
+            columns, sides, terms, width = state.beyond.shape
+            fits = (columns, sides, width) == (len(inputs), 2, self._width) and 0 < terms <= self.degree + 2
+            require(fits, "each spline has its two continuations")
         with np.errstate(all="ignore"):
             require(all(self._usable(state.knots)), "knots are finite, and do not fall")

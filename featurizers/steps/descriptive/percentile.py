@@ -13,6 +13,7 @@ from ...numerics.sorted_columns import quantiles_of_sorted
 from ...program import Node, ops
 from ...step import ColumnStep, by_column
 from ...training.data import Data
+from ._normal import normal_scores
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,12 @@ class Percentile(ColumnStep):
     bins: int = Field(
         default=20, ge=1, le=100_000, description="How finely numbers are counted, by `commonness`."
     )
+    distribution: Literal["uniform", "normal"] = Field(
+        default="uniform", description="`normal` gives the z-score that has this rank, from -5.2 to 5.2."
+    )
 
     example = {"kind": "percentile", "columns": ["age", "income"]}
+    later_parameters = frozenset({"distribution"})
     takes = NUMERIC | {"category"}
     forms = ("dense", "strings")
     always_finite = True
@@ -97,6 +102,10 @@ class Percentile(ColumnStep):
         return [Output("replaced", index) for index in range(len(inputs))]
 
     def lower(self, state: Ranks, x: Node, inputs: Inputs) -> Node:
+        ranks = self._ranks(state, x, inputs)
+        return normal_scores(ranks) if self.distribution == "normal" else ranks
+
+    def _ranks(self, state: Ranks, x: Node, inputs: Inputs) -> Node:
         if inputs.form == "strings":
             pairs = zip(state.levels, state.ranks, strict=True)
             tables = [ops.table_of(levels, ranks[:, 1].tolist(), np.nan) for levels, ranks in pairs]

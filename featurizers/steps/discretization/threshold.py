@@ -4,9 +4,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from ...core.blocks import Floats
+from ...core.blocks import Floats, Form
 from ...core.features import Inputs, Output
+from ...errors import require
 from ...program import Node, ops
+from ...program.primitives import Prune
 from ...step import ColumnStep
 from ...training.data import Data
 from ..normalization._scaling import find_middle, require_finite
@@ -40,6 +42,11 @@ class Threshold(ColumnStep):
 
     example = {"kind": "threshold", "columns": ["age", "visits"]}
     always_finite = True
+    sparse_advice = "Set `at` to a number above 0, which keeps the zeros."
+
+    @property
+    def forms(self) -> tuple[Form, ...]:  # type: ignore[override]
+        return ("dense", "sparse") if isinstance(self.at, float) and self.at > 0 else ("dense",)
 
     @property
     def needs(self) -> Literal["classes"] | None:
@@ -63,13 +70,15 @@ class Threshold(ColumnStep):
         return Thresholds(thresholds)
 
     def outputs(self, state: Thresholds, inputs: Inputs) -> list[Output]:
-        return [Output("replaced", index, indicator=True) for index in range(len(inputs))]
+        return [Output("replaced", index, form=inputs.form, indicator=True) for index in range(len(inputs))]
 
     def lower(self, state: Thresholds, x: Node, inputs: Inputs) -> Node:
-        return ops.unless_missing(x, x >= state.threshold)
+        flags = ops.unless_missing(x, x >= state.threshold)
+        return Prune((flags,), flags.width, sparse=True) if flags.sparse else flags
 
     def check(self, state: Thresholds, inputs: Inputs) -> None:
         require_finite(state.threshold)
+        require(inputs.form == "dense" or (state.threshold > 0).all(), "a sparse block keeps its zeros")
 
 
 def _purest_cut(column: SortedColumn) -> float:

@@ -2,11 +2,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from ...core.blocks import Floats
 from ...core.features import Inputs
 from ...errors import require
-from ...program import Node
+from ...program import Node, ops
 from ...step import ColumnStep
 from ...training.data import Data
 from ._scaling import require_finite, warn_constant
@@ -29,8 +30,10 @@ class MaxAbs(ColumnStep):
     """
 
     kind: Literal["max_abs"] = "max_abs"
+    clip: bool = Field(default=False, description="Hold results inside [-1, 1].")
 
     example = {"kind": "max_abs", "columns": ["income", "lon"]}
+    later_parameters = frozenset({"clip"})
     forms = ("dense", "sparse")
 
     def fit(self, data: Data) -> Magnitudes:
@@ -39,7 +42,8 @@ class MaxAbs(ColumnStep):
         return Magnitudes(magnitude)
 
     def lower(self, state: Magnitudes, x: Node, inputs: Inputs) -> Node:
-        return x / np.where(state.max_abs > 0, state.max_abs, 1.0)
+        result = x / np.where(state.max_abs > 0, state.max_abs, 1.0)
+        return ops.minimum(ops.maximum(result, -1.0), 1.0) if self.clip else result
 
     def check(self, state: Magnitudes, inputs: Inputs) -> None:
         require_finite(state.max_abs)

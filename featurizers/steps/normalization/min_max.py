@@ -18,6 +18,9 @@ class Bounds:
     min: Floats
     max: Floats
     constant: Bools
+    # Of an imported scaler, whose x * scale + offset rounds in its own way. A later bin's edge can tell.
+    scale: Floats | None = None
+    offset: Floats | None = None
 
 
 class MinMax(ColumnStep):
@@ -51,12 +54,16 @@ class MinMax(ColumnStep):
 
     def lower(self, state: Bounds, x: Node, inputs: Inputs) -> Node:
         result, (low, high) = over_range(x, state.min, state.min, state.max, state.constant), self.range
-        if (low, high) != (0.0, 1.0):
+        if state.scale is not None and state.offset is not None:
+            result = x * state.scale + state.offset
+        elif (low, high) != (0.0, 1.0):
             # From the nearer end, so that both ends land exactly.
             span = high - low
             result = ops.where(result < 0.5, low + result * span, high - (1 - result) * span)
         return ops.minimum(ops.maximum(result, low), high) if self.clip else result
 
     def check(self, state: Bounds, inputs: Inputs) -> None:
-        require_finite(state.min, state.max)
+        require_finite(
+            state.min, state.max, *(each for each in (state.scale, state.offset) if each is not None)
+        )
         require(((state.min < state.max) | state.constant).all(), "each minimum is below its maximum")

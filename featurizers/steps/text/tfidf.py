@@ -9,10 +9,21 @@ from ...core.blocks import Floats, Ints
 from ...core.features import NUMERIC, Feature, Inputs, Output, group_positions
 from ...errors import FitError, InvalidSpec, require
 from ...program import Node, ops
-from ...program.primitives import Prune
+from ...program.primitives import CountTerms, Prune
 from ...statistics.terms import FrequenciesOf
+from ...text.counter import TermCounter
+from ...text.pattern_terms import PatternAnalyzer, is_run_pattern
 from ...training.data import Data
 from ._vocabulary import Vocabulary, VocabularyStep, check_vocabulary, probe_of, term_outputs
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How an imported vectorizer finds its terms."""
+
+    pattern: str
+    lowercase: bool
+    accents: Literal["ascii", "unicode"] | None
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,7 @@ class TermWeights:
     chosen: Ints | None  # of a block of counts: the positions that stay
     idf: Floats
     corpus_rows: int
+    splitting: Splitting | None = None
 
 
 class Tfidf(VocabularyStep):
@@ -93,11 +105,20 @@ class Tfidf(VocabularyStep):
 
     def lower(self, state: TermWeights, x: Node, inputs: Inputs) -> Node:
         if state.vocabulary is not None:
-            weighted = self._weighted(self._counts(state.vocabulary, x, inputs.names[0]), state.idf)
+            counter = self.counter_for(state.vocabulary, state.splitting)
+            counts: Node = CountTerms((x,), len(state.idf), counter, inputs.names[0], sparse=True)
+            weighted = self._weighted(counts, state.idf)
             return weighted if state.idf.all() else Prune((weighted,), weighted.width, sparse=True)
         counts = x[_chosen(state)]
         negative = counts < 0
         return ops.where(negative, np.inf, self._weighted(ops.where(negative, np.nan, counts), state.idf))
+
+    def counter_for(self, vocabulary: Vocabulary, splitting: Splitting | None) -> TermCounter:
+        if splitting is None:
+            return self.counter(vocabulary)
+        stop_words = frozenset(vocabulary.stop_words)
+        analyzer = PatternAnalyzer(self.analyzer, self.ngrams, stop_words=stop_words, **vars(splitting))
+        return TermCounter(analyzer, vocabulary.terms)
 
     def _weighted(self, counts: Node, idf: Floats) -> Node:
         if self.binary:
@@ -108,6 +129,7 @@ class Tfidf(VocabularyStep):
 
     def explain(self, state: TermWeights, inputs: Inputs) -> dict[str, Any]:
         weights = {"idf": state.idf, "corpus_rows": state.corpus_rows}
+        weights |= vars(state.splitting) if state.splitting else {}
         if state.vocabulary is not None:
             return {"columns": {inputs.names[0]: vars(state.vocabulary) | weights}}
         names = [inputs.names[position] for position in _chosen(state).tolist()]
@@ -122,6 +144,7 @@ class Tfidf(VocabularyStep):
         require((state.vocabulary is not None) == (inputs.form == "strings"), "texts alone have a vocabulary")
         if state.vocabulary is not None:
             check_vocabulary(state.vocabulary)
+            require(not state.splitting or is_run_pattern(state.splitting.pattern), "a word is a plain run")
         else:
             bounded = np.concatenate(([-1], _chosen(state), [len(inputs)]))
             require(len(bounded) > 2 and (np.diff(bounded) > 0).all(), "the kept counts are inputs, in order")

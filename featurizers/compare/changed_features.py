@@ -96,6 +96,8 @@ class _Tracer:
         verdicts: dict[Any, Verdict] = {}
         if isinstance(new.state, Zones) and not same_state:
             return verdicts
+        if getattr(old.state, "splitting", None) != getattr(new.state, "splitting", None):
+            return verdicts
         if any(old.options.get(name) != new.options.get(name) for name in _UNSAMPLED_OPTIONS):
             return verdicts
         if single:

@@ -55,4 +55,4 @@ class _Head:
     def __init__(self, table: Table) -> None:
         self.rows = min(table.rows, JUDGED_ROWS)
         self.inputs, self.read, self.check_usable = table.inputs, table.read, table.check_usable
-        self.warnings = table.warnings
+        self.warnings, self.read_as = table.warnings, table.read_as

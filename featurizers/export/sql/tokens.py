@@ -51,7 +51,7 @@ class Tokenizer:
         text = change_case(self._maths, "lower", text) if analyzer.lowercase else text
         if analyzer.unit != "word":
             space = f"[{self._ranges(range(ord(each), ord(each) + 1) for each in SPACES)}]"
-            within_words = [(f"{space}+", " "), ("([^ ]+) ?", " \\1 \n")]
+            within_words = [(f"{space}+", " "), ("^ ", ""), ("([^ ]+) ?", " \\1 \n")]
             changes = [(f"{space}{space}+", " ")] if analyzer.unit == "char" else within_words
             return sql.alone("COALESCE({0}, '')", self._replaced(text, *changes))
         token = literal("item")

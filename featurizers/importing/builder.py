@@ -136,7 +136,7 @@ class Builder:
         keep = step.keep or any(self._held[each.name] for each in columns)
         title = f"{self.title}_copy" if step.keep else self.title or step.kind
         settled = {"name": self._step_name(title), "columns": self._listed(features), "keep": keep}
-        step, training, operations = step.model_copy(update=settled), fitting.training, []
+        step, training, operations = step.model_copy(update=settled), fitting.training, list[Operation]()
         parts, groups = fitting.layout.inputs_of(step), step.partition(features)
         for group, (_, inputs) in zip(groups, parts, strict=True):
             state = state_of(group, Data(View(fitting.training, inputs.features, inputs.form), self._session))
@@ -173,7 +173,7 @@ class Builder:
 
     def _listed(self, features: Sequence[Feature]) -> list[str]:
         """Their names, with a block's own name where it is there whole and in order."""
-        layout, listed = self._fitting.layout, []
+        layout, listed = self._fitting.layout, list[str]()
         for block, run in groupby(features, lambda each: each.column):
             names = [each.name for each in run]
             positions = layout.positions_of([block])

@@ -37,13 +37,25 @@ class _GivenEdges(Binning):
 
 
 def k_bins_discretizer(fitted: Any, builder: Builder, columns: list[Column]) -> list[Column]:
+    edges = [floats(each[1:-1]) for each in fitted.bin_edges_]
+    if fitted.dtype is not None and np.dtype(fitted.dtype) == np.float32:
+        edges = [*map(_before_rounding, edges)]
+
     def state_of(at: list[int], data: Data) -> Bins:
-        return _GivenEdges(kind="", edges=[floats(fitted.bin_edges_[each][1:-1]) for each in at]).fit(data)
+        return _GivenEdges(kind="", edges=[edges[each] for each in at]).fit(data)
 
     encode = "ordinal" if fitted.encode == "ordinal" else "one_hot"
     step = _BINNINGS[fitted.strategy](bins=int(max(fitted.n_bins_)), encode=encode)
     binned = builder.replace(step, columns, state_of)
     return [Column(each.name, sparse=fitted.encode == "onehot") for each in binned]
+
+
+def _before_rounding(edges: Floats) -> Floats:
+    """For each edge, the least float64 that reaches it as a float32."""
+    near = edges.astype(np.float32)
+    reaching = np.where(near < edges, np.nextafter(near, np.float32(np.inf)), near)
+    middle = (floats(np.nextafter(reaching, np.float32(-np.inf))) + floats(reaching)) / 2
+    return np.where(middle.astype(np.float32) < edges, np.nextafter(middle, np.inf), middle)
 
 
 def quantile_transformer(fitted: Any, builder: Builder, columns: list[Column]) -> list[Column]:
@@ -90,9 +102,9 @@ def _clear_of(end: float) -> float:
 
 def spline_transformer(fitted: Any, builder: Builder, columns: list[Column]) -> list[Column]:
     degree, periodic = int(fitted.degree), fitted.extrapolation == "periodic"
-    if fitted.extrapolation == "linear" and degree < 2 and len(columns) > 1 - (degree == 0):
+    if fitted.extrapolation == "linear" and degree < 2 and len(columns) > degree:
         raise Unsupported(
-            "with linear extrapolation and a degree below 2, scikit-learn moves the ends of each further column. "
+            "with linear extrapolation and a degree below 2, scikit-learn's values depend on a column's place. "
             "Use extrapolation='continue', which is linear for degree 1"
         )
     knots = floats([each.t[degree : len(each.t) - degree] for each in fitted.bsplines_])
@@ -132,11 +144,12 @@ def _continuations(fitted: Any, knots: Floats) -> Floats:
 
 def _splines_at(fitted: Any, values: Floats) -> Floats:
     """(columns, values, splines), with zeros for a spline that `include_bias` leaves out."""
-    plain = deepcopy(fitted).set_params(sparse_output=False).set_output(transform="default")
+    plain = deepcopy(fitted).set_output(transform="default")
     result = np.full((*values.shape, fitted.bsplines_[0].c.shape[1]), np.nan)
     for at, row in enumerate(values.T):
         with suppress(ValueError):
-            found = plain.transform(row[None, :]).reshape(len(row), -1)
+            found = plain.transform(row[None, :])
+            found = (found.toarray() if fitted.sparse_output else found).reshape(len(row), -1)
             result[:, at] = np.pad(found, ((0, 0), (0, int(not fitted.include_bias))))
     return result
 

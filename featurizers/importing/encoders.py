@@ -166,6 +166,8 @@ def _ask(fitted: Any, encode: Any, builder: Builder, columns: list[Column]) -> l
 def _label(level: Any, feature: Feature) -> str:
     """As a program spells the feature's value."""
     if feature.form == "strings" and isinstance(level, str):
+        if level.encode(errors="replace").decode() != level:
+            raise Unsupported(f"the level {level!r:.60} of {feature.name!r} is not valid Unicode")
         return str(level)
     if feature.form != "strings" and isinstance(level, Real | np.bool_):
         if feature.type == "boolean" and level in (0, 1):

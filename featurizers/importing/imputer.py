@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.labels import number_label
+from ..formats.cells.numbers import PLAIN
 from ..formats.cells.values import native
 from ..steps.columns.impute import Fills, Impute
 from ..steps.derived.map_values import Keys, MapValues
@@ -43,6 +44,10 @@ def simple_imputer(fitted: Any, builder: Builder, columns: list[Column]) -> list
                 raise Unsupported(f"it tells None from NaN in {column.name!r}. Make the gaps alike")
         elif isinstance(fill, str if strings else Real | np.bool_):
             values[at] = fill if isinstance(fill, str) else float(fill)
+        elif isinstance(fill, str) and PLAIN.fullmatch(fill.strip()):
+            raise Unsupported(
+                f"it fills the numbers of {column.name!r} with the string {fill!r}. Use a number"
+            )
         else:  # a fill of another type than the column's, which an encoder may take as one more level
             results[at] = column._replace(gap=fill)
             values.update({at: "" if strings else 0.0} if at in flagged else {})

@@ -22,10 +22,18 @@ from .sample import Sample
 from .transformers import convert, refusal, refuse_unknown
 
 TOLERANCE = 1e-9
+_SINGLE = (
+    "scikit-learn works in float32 here, and a version in float64. Convert the sample to float64, and set any "
+    "`dtype` option to that, if differences of this size do your model no harm."
+)
+_CAUSES = (
+    "The usual causes are both None and NaN in one column, an infinity, and a result that rounding decides, such "
+    "as a whitened component without variance or a bin's edge after PCA."
+)
 
 
 def import_version(fitted: Any, given: Any) -> bytes:
-    if not hasattr(fitted, "fit"):
+    if isinstance(fitted, type) or not hasattr(fitted, "fit"):
         raise CannotImport(
             f"A {type(fitted).__name__} is not a scikit-learn transformer. Pass the fitted object itself: no file "
             "or pickle is ever loaded."
@@ -90,6 +98,7 @@ def _names(fitted: Any, columns: list[Column]) -> list[str]:
 
 
 def _check(runtime: Runtime, sample: Sample, expected: Any) -> None:
+    advice = _SINGLE if "float32" in {*_dtypes(sample.given), *_dtypes(expected)} else _CAUSES
     found = runtime.run(runtime.reader.open(sample.rows, limits=LIBRARY_LIMITS), UnreadReport())
     expected = sparse.csr_array(expected) if sparse.issparse(expected) else _as_array(expected)
     if found.shape != expected.shape:
@@ -100,11 +109,16 @@ def _check(runtime: Runtime, sample: Sample, expected: Any) -> None:
     row, name = int(rows[0]), runtime.feature_names[features[0]]
     detail = (
         f"The version differs from scikit-learn in {len(rows):,} of the sample's values. In row {row}, {name!r} is "
-        f"{float(found[row, features[0]])!r} and not {float(expected[row, features[0]])!r}. A version computes in "
-        "float64, has one kind of missing value, and gives no infinity: check the sample for float32, for both "
-        "None and NaN in a column, and for infinities."
+        f"{float(found[row, features[0]])!r} and not {float(expected[row, features[0]])!r}. {advice}"
     )
     raise CannotImport(detail, code="import_differs", errors=[Fault(detail=detail, column=name, row=row)])
+
+
+def _dtypes(table: Any) -> set[str]:
+    return {
+        str(each).lower()
+        for each in ([table.dtype] if hasattr(table, "dtype") else getattr(table, "dtypes", ()))
+    }
 
 
 def _as_array(table: Any) -> Any:

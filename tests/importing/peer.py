@@ -5,6 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import preprocessing as pre
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 
 import featurizers
 from tests.support.tables import dense
@@ -111,3 +116,29 @@ def imported(transformer, sample, target=None, rows=None):
     if rows is not None:
         assert_agrees(featurizer, fitted, rows)
     return featurizer
+
+
+def typical():
+    """Nested, with `age` used three times and `plan` twice, a weight, a selector and a remainder."""
+    numbers = Pipeline([("fill", SimpleImputer(add_indicator=True)), ("scale", pre.StandardScaler())])
+    curves = ColumnTransformer(
+        [
+            ("spline", pre.SplineTransformer(n_knots=3, extrapolation="linear"), ["age"]),
+            ("bins", pre.KBinsDiscretizer(3, strategy="uniform"), ["age", "visits"]),
+            ("rank", pre.QuantileTransformer(n_quantiles=20, output_distribution="normal"), ["income"]),
+            ("any", pre.Binarizer(), ["visits"]),
+        ]
+    )
+    levels = pre.OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=8, drop="first")
+    columns = ColumnTransformer(
+        [
+            ("numbers", numbers, ["score", "age"]),
+            ("curves", curves, NUMBERS),
+            ("levels", levels, ["city", "plan", "zone"]),
+            ("mean", pre.TargetEncoder(), ["plan"]),
+            ("unused", "drop", ["note", "joined"]),
+        ],
+        remainder="passthrough",
+        transformer_weights={"levels": 0.5},
+    )
+    return Pipeline([("columns", columns), ("select", VarianceThreshold(0.02))])

@@ -103,6 +103,12 @@ def test_bins(strategy, encode):
     assert_agrees(featurizer, fitted, beside(fitted.bin_edges_, NUMBERS))
 
 
+def test_bins_of_values_that_are_rounded_to_float32():
+    sample = np.arange(-10, 11)[:, None] / 10
+    rows = np.vstack([sample * (1 + step * 1e-8) for step in range(-9, 10)])
+    imported(pre.KBinsDiscretizer(20, strategy="uniform", dtype=np.float32), sample, rows=rows)
+
+
 @pytest.mark.parametrize("distribution", ["uniform", "normal"])
 def test_values_on_a_quantile(distribution):
     featurizer, fitted = check(
@@ -141,6 +147,11 @@ def test_splines_whose_last_knots_tie(extrapolation, degree):
     imported(spline, sample, rows=rows)
 
 
+@pytest.mark.parametrize("sparse_output", [False, True])
+def test_splines_of_degree_zero(sparse_output):
+    check(pre.SplineTransformer(degree=0, sparse_output=sparse_output), NUMBERS)
+
+
 @pytest.mark.skipif(not hasattr(pre.SplineTransformer(), "handle_missing"), reason="a later scikit-learn's")
 def test_options_of_later_releases():
     check(pre.SplineTransformer(handle_missing="zeros"), ["score", "age"])
@@ -161,9 +172,7 @@ def test_options_of_later_releases():
     pre.SplineTransformer(),
 )
 def test_constant_columns(transformer):
-    imported(
-        transformer, np.tile([2.0, 0.0, 1e10], (8, 1)), rows=np.add([2.0, 0.0, 1e10], [[-1], [0], [1]])
-    )
+    imported(transformer, np.tile([2.0, 0.0, 1e10], (8, 1)), rows=np.add([2.0, 0.0, 1e10], [[-1], [0], [1]]))
 
 
 @each(

@@ -47,7 +47,7 @@ class Step(BaseModel):
     keep: bool = Field(default=False, description="Keep the inputs beside the result.")
 
     example: ClassVar[dict[str, Any]]  # a spec that works on examples/customers.csv
-    # Rises when the same state would give other outputs. A subclass beside the kind keeps each old revision.
+    # Rises when the kind's answers change. A subclass beside the kind keeps each old revision.
     revision: ClassVar[int] = 1
     # Parameters that an earlier release lacked. They are not stored at their defaults, so fingerprints stay.
     later_parameters: ClassVar[frozenset[str]] = frozenset()

@@ -65,8 +65,8 @@ def formulas(rows, texts, *steps, **options):
 
 
 def chain_of_formulas(length):
-    """Each formula reads the one before it twice, so each needs a subquery."""
-    chain = {f"x{at + 1}": f"x{at} if x{at} > {at} else 1" for at in range(length)}
+    """Each formula reads the one before it, and needs a few subqueries."""
+    chain = {f"x{at + 1}": f"log(x{at}) + 2" for at in range(length)}
     rows = records(x0=[0.5, 30.0, 1000.0, None])
     steps = [{"kind": "expression", "features": chain}, {"kind": "drop", "columns": list(chain)[:-1]}]
     return featurizers.fit(rows, steps), rows
@@ -79,7 +79,35 @@ def longest_chain(dialect):
         except CannotExport:
             return True
 
-    return bisect_left(range(256), True, lo=2, key=is_refused) - 1
+    return bisect_left(range(64), True, lo=2, key=is_refused) - 1
+
+
+@case
+def every_primitive(hashes=False):
+    """Of those that are not for text. ONNX has no `hash`."""
+    steps = [
+        {
+            "kind": "forest_features",
+            "columns": ["age", "income"],
+            "trees": 2,
+            "max_depth": 2,
+            "encode": "paths",
+            "keep": True,
+        },
+        {"kind": "threshold", "columns": ["forest_features"], "at": 0.5},
+        {"kind": "kmeans", "columns": ["lat", "lon"], "k": 3},
+        {"kind": "pca", "columns": ["signal"], "components": 2, "keep": True},
+        {"kind": "unit_length", "columns": ["pca"]},
+        {"kind": "log1p", "columns": ["income"]},
+        {"kind": "bin_quantile", "columns": ["income"], "bins": 6, "encode": "mean"},
+        {"kind": "datetime_parts", "parts": ["weekday", "hour", "epoch_seconds"]},
+        {"kind": "text_length", "columns": ["review"], "unit": "characters"},
+        {"kind": "drop", "columns": ["review"]},
+        {"kind": "one_hot", "columns": ["city", "member"], "fold_case": True},
+        {"kind": "target_encode", "columns": ["visits"]},
+        {"kind": "hash" if hashes else "ordinal", "columns": ["plan"], **({"buckets": 4} if hashes else {})},
+    ]
+    return on_customers(*steps)
 
 
 @case

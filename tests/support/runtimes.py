@@ -206,6 +206,9 @@ class Spark(Database):
         self._folder = tempfile.TemporaryDirectory()
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
         settings = {
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.host": "127.0.0.1",
+            "spark.ui.showConsoleProgress": "false",
             "spark.ui.enabled": "false",
             "spark.log.level": "OFF",
             "spark.sql.shuffle.partitions": "1",

@@ -228,7 +228,8 @@ class SQLite(Dialect):
 class Spark(Dialect):
     title = "Spark SQL"
     text = "STRING"
-    most_columns, most_layers = 10_000, 200
+    # Its analyzer gives up after 100 passes, and takes a little over one for each subquery.
+    most_columns, most_layers = 10_000, 70
     nan_as_null = "nanvl({0}, CAST(NULL AS DOUBLE))"
     # Its floor gives a BIGINT.
     floor = "CASE WHEN abs({0}) < 4503599627370496e0 THEN CAST(floor({0}) AS DOUBLE) ELSE {0} END"

@@ -35,7 +35,8 @@ def figure(value: Any, digits: int = 4, most: int = _LISTED) -> str:
         more = f" and {len(value) - most:,} more" if len(value) > most else ""
         return (", ".join(parts) or "none") + more
     text = str(value)
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+    half = _LONGEST // 2  # long names often differ only at their end
+    return text if len(text) <= _LONGEST else f"{text[:half]}…{text[1 - half :]}"
 
 
 def digits_apart(values: Iterable[Any], fewest: int = 4) -> int:

@@ -29,11 +29,12 @@ async def dataset_list(
     call: ThisCall, viewer: ThisViewer, base: Base = "", cursor: str | None = None
 ) -> Response:
     listed = await call.service.database.read(datasets.list_datasets, Paging(A_PAGE, cursor))
-    refit = {}
+    refit: dict[str, Any] = {}
     if base:
         stored, loaded = await call.resolve(base)
         hints = specs.reading_hints(loaded.runtime.version)
         refit = {"base": stored, "hints": hints, "own": await dataset_if_kept(call, stored.dataset)}
+        refit["imported_from"] = loaded.runtime.version.imported_from
     sources = call.service.settings.source
     return viewer.render("datasets.html", listed=listed, example=EXAMPLE, sources=sources, **refit)
 
@@ -54,8 +55,10 @@ async def dataset_page(
     name, spec, origin = specs.featurizer_name(dataset["name"]), {"preset": specs.FIRST_PRESET}, ""
     if base:
         stored, loaded = await call.resolve(base)
-        spec = await service.compute(specs.spec_to_refit, loaded.runtime.version, table, service.limits)
-        name, origin = stored.name, stored.ref
+        name, version = stored.name, loaded.runtime.version
+        if not version.imported_from:  # else its steps would learn other features here
+            spec = await service.compute(specs.spec_to_refit, version, table, service.limits)
+            origin = stored.ref
     elif evaluation:
         spec = await candidate_spec(call, evaluation, candidate)
         origin = f"candidate “{candidate}” of evaluation {evaluation}"

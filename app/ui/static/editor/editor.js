@@ -176,6 +176,8 @@ export function editor(root, start) {
     if (body !== textarea.value || wanted !== search.value) return;
     const faulty = showFaults(outcome.problem);
     if (outcome.html) showPart(part("preview"), outcome.html);
+    else if (same(text.spec?.steps, []))
+      fill(part("preview"), note("warn", "There are no steps. Add one, or use the preset's."));
     else if (faulty.length)
       fill(part("preview"), note("warn", `No preview: see the error at step ${faulty.join(" and ")}.`));
     else

@@ -10,9 +10,8 @@ function inBrief({ kind, columns, ...options }) {
   const names = Array.isArray(columns) ? columns : [];
   const more =
     names.length > NAMED_COLUMNS ? ` and ${(names.length - NAMED_COLUMNS).toLocaleString("en")} more` : "";
-  const set = Object.entries(options).map(
-    ([key, value]) => `${key} ${typeof value === "string" ? value : JSON.stringify(value)}`,
-  );
+  const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+  const set = Object.entries(options).map(([key, value]) => `${key} ${[value].flat().map(plain).join(", ")}`);
   return [names.slice(0, NAMED_COLUMNS).join(", ") + more, ...set].filter(Boolean).join(" · ").slice(0, 240);
 }
 

@@ -23,6 +23,7 @@ const VERDICTS = {
 const LABEL_LENGTH = 22;
 const LONG_LABEL_LENGTH = 40; // in a heatmap, which makes room for its labels
 const MOST_TICKS = 40;
+const DAY_SECONDS = 86_400;
 const PIXELS = { row: 14, column: 11, character: 5.6, phone: 640 };
 
 const safe = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -145,13 +146,14 @@ function timeline({ windows, seconds, span }) {
       hovertext: own.map((each) => safe(each.caption)),
     };
   });
+  const tickformat = span[1] - span[0] > 5 * DAY_SECONDS ? "%b %d" : "%H:%M\n%b %d";
   const few = windows.every((each) => each.rows < 5);
   return [
     traces.filter((each) => each.x.length),
     {
       barmode: "overlay",
       showlegend: true,
-      xaxis: { type: "date", range: span.map(time), showgrid: false, tickangle: 0 },
+      xaxis: { type: "date", range: span.map(time), showgrid: false, tickangle: 0, tickformat },
       yaxis: few ? { dtick: 1 } : {},
     },
   ];

@@ -4,16 +4,23 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pytest
+import sklearn
 from scipy import sparse
 from sklearn import preprocessing as pre
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.utils.fixes import parse_version
 
 import featurizers
 from tests.support.tables import dense
 
+# Earlier releases round Yeo-Johnson in another way, and cannot fill pandas' str or join today's polars frames.
+RECENT = pytest.mark.skipif(
+    parse_version(sklearn.__version__).release < (1, 9), reason="needs scikit-learn 1.9"
+)
 NUMBERS = ["age", "income", "visits"]
 WORDS = [
     "good",

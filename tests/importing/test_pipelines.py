@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import featurizers
-from tests.importing.peer import NUMBERS, assert_agrees, fresh_rows, imported, labels, table, typical
+from tests.importing.peer import NUMBERS, RECENT, assert_agrees, fresh_rows, imported, labels, table, typical
 from tests.support.tables import assert_same_bits, dense
 
 TABLE, FRESH = table(), fresh_rows()
@@ -104,7 +104,7 @@ def test_a_column_that_a_selector_leaves_out_first_is_no_input():
     assert len(featurizer.inputs) == 1
 
 
-@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("output", ["pandas", pytest.param("polars", marks=RECENT)])
 def test_later_steps_find_columns_by_the_names_of_set_output(output):
     first = ColumnTransformer(
         [

@@ -13,10 +13,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from tests.importing.peer import NUMBERS, assert_agrees, fresh_rows, imported, labels, table
+from tests.importing.peer import NUMBERS, RECENT, assert_agrees, fresh_rows, imported, labels, table
 
 TABLE, FRESH = table(), fresh_rows()
 LEVELS = ["city", "plan", "zone", "member"]
+POWER = pytest.param(pre.PowerTransformer(), marks=RECENT)
 
 
 def check(transformer, columns, target=None):
@@ -117,7 +118,7 @@ def test_values_on_a_quantile(distribution):
     assert_agrees(featurizer, fitted, beside(fitted.quantiles_.T, NUMBERS))
 
 
-@each(pre.MinMaxScaler(), pre.MinMaxScaler((-1, 3)), pre.StandardScaler(), pre.PowerTransformer())
+@each(pre.MinMaxScaler(), pre.MinMaxScaler((-1, 3)), pre.StandardScaler(), POWER)
 @pytest.mark.parametrize("strategy", ["uniform", "quantile"])
 def test_whole_numbers_stay_in_their_bins_after_a_scaler(transformer, strategy):
     sample = np.arange(31.0)[:, None] * [1, 7, 0.1]
@@ -152,7 +153,7 @@ def test_splines_of_degree_zero(sparse_output):
     check(pre.SplineTransformer(degree=0, sparse_output=sparse_output), NUMBERS)
 
 
-@pytest.mark.skipif(not hasattr(pre.SplineTransformer(), "handle_missing"), reason="a later scikit-learn's")
+@RECENT
 def test_options_of_later_releases():
     check(pre.SplineTransformer(handle_missing="zeros"), ["score", "age"])
     check(pre.MaxAbsScaler(clip=True), NUMBERS)
@@ -164,8 +165,8 @@ def test_options_of_later_releases():
         pre.RobustScaler(),
         pre.MinMaxScaler(),
         pre.MaxAbsScaler(),
-        pre.PowerTransformer(),
     ),
+    POWER,
     pre.QuantileTransformer(n_quantiles=5),
     pre.QuantileTransformer(n_quantiles=5, output_distribution="normal"),
     pre.KBinsDiscretizer(3),
@@ -218,6 +219,7 @@ def test_other_targets(target):
     ids=str,
 )
 @each(pre.OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=9), pre.TargetEncoder())
+@RECENT
 def test_categories_after_an_imputer(imputer, transformer):
     check(make_pipeline(imputer, transformer), LEVELS)
 

@@ -45,7 +45,9 @@ def client(server):
 @pytest.mark.parametrize("model", [LogisticRegression(), RandomForestClassifier(10, random_state=0)], ids=str)
 def test_a_model_predicts_the_same_behind_the_version_and_the_service(model, client, server):
     whole = make_pipeline(typical(), model).fit(TABLE, labels(TABLE))
-    featurizer, rows = featurizers.from_sklearn(whole[:-1], TABLE), FRESH.iloc[answered(whole[:-1], FRESH)[0]]
+    featurizer = featurizers.from_sklearn(whole[:-1], TABLE)
+    positions, expected = answered(whole[:-1], FRESH)
+    rows = FRESH.iloc[positions[np.isfinite(expected).all(axis=1)]]  # a linear model takes no gaps
     remote = client.import_version(unique(), featurizer)
     reply = server.http.post(f"/v1/featurizers/{remote.ref}/transform", json=records(rows))
     uploaded = server.http.post(
@@ -69,6 +71,8 @@ def test_the_pages_show_it(client, server):
         ref = client.import_version(name, featurizer).ref
         page = server.http.get(f"/ui/featurizers/{ref}", follow_redirects=True)
         assert page.status_code == 200 and featurizer.feature_names[0] in page.text
+    for view in ("spec", "diff", "heatmap", "drift", "traffic"):
+        assert server.http.get(f"/ui/featurizers/{ref}/{view}").status_code == 200
     assert server.http.get(f"/v1/featurizers/{ref}/diff", params={"against": f"{name}@1"}).json()["outputs"][
         "added"
     ]

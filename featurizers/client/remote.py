@@ -53,6 +53,7 @@ class _Remote:
     @operation
     def transform(
         self,
+        /,
         rows: Any,
         *,
         absent: Policy = "error",
@@ -145,6 +146,7 @@ class _Remote:
     @operation
     def drift(
         self,
+        /,
         rows: Any,
         *,
         absent: Policy = "error",

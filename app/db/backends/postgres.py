@@ -59,7 +59,7 @@ def open_engine(url: URL, timeout: float) -> Engine:
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, _args: Any, given: dict[str, Any]) -> TimedConnection:
         hosts = given.get("host", "").count(",") + 1
-        defaults = _DEFAULTS | {"connect_timeout": str(max(round(timeout / 2 / hosts), 2))}
+        defaults: dict[str, Any] = _DEFAULTS | {"connect_timeout": str(max(round(timeout / 2 / hosts), 2))}
         if hosts > 1:
             defaults["target_session_attrs"] = "read-write"
         connection = TimedConnection.connect(**defaults | given)

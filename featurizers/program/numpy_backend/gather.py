@@ -58,7 +58,7 @@ def dense_filler(
             rows, columns, values = listing(blocks[at])
             out[columns, rows] = values
         for at, place_of in ones:
-            _set_ones(out, place_of.take(blocks[at]))
+            _set_ones(out, place_of.take(np.asarray(blocks[at])))
 
     return fill
 

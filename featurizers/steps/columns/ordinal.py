@@ -132,7 +132,7 @@ class Ordinal(ColumnStep):
         with suppress(ValueError):
             if self.event is None and np.isfinite(numbers := np.array(data.labels, dtype=np.float64)).all():
                 return np.asarray(numbers)
-        return np.eye(1, len(data.labels), event_class(data.labels, self.event))[0]
+        return np.eye(1, len(data.labels), event_class(data.labels, self.event)).ravel()
 
     def outputs(self, state: Ranks, inputs: Inputs) -> list[Output]:
         return [Output("replaced", index) for index in range(len(inputs))]

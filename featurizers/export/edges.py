@@ -78,6 +78,8 @@ class EdgeKeeper:
     def _scale_of(self, node: Node) -> Node | None:
         """None if the node has the same bits in every runtime."""
         match node:
+            case primitives.Reduce(args=(x,)) if x.sparse and node.reduction in ("sum", "largest"):
+                return abs(node)  # a norm of counts or weights, in which nothing cancels
             case primitives.MatMul(args=(x,)):
                 return ops.matmul(self._with_own_size(x), abs(node.weights))
             case primitives.Reduce(reduction="sum", args=(x,)):

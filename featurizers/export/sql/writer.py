@@ -150,6 +150,8 @@ class SqlWriter:
 
     def _map(self, node: Map, operands: Sequence[Expr]) -> Expr:
         maths, name = self._maths, node.name
+        if name == "logical_or" and any(each.value is False for each in operands):
+            return operands[operands[0].value is False]
         if name in _LOGIC:
             return self._sql.test(_LOGIC[name], *operands)
         numbers = [maths.as_number(each) for each in operands[name == "where" :]]

@@ -282,6 +282,14 @@ def rounded_logarithms():
     return featurizers.fit(rows, steps), rows
 
 
+@case
+def norm_of_a_sparse_block():
+    """Zeros stay zeros through a norm, though each term went through a logarithm."""
+    forest = {"kind": "forest_features", "columns": ["age", "income"], "trees": 2, "max_depth": 2}
+    later = [{"kind": kind, "columns": ["forest_features"]} for kind in ("log1p", "max_abs", "unit_length")]
+    return on_customers(forest, *later)
+
+
 # Options that are no choice from a list, and so are not among the variations of a kind's example.
 OPTIONS = {
     "impute-by": [{"kind": "impute", "columns": ["age", "income"], "by": "city", "indicator": True}],

@@ -8,6 +8,7 @@ from featurizers.export.lowering import Exported
 from featurizers.export.sql.writer import NATIVE
 from featurizers.program import primitives
 from tests.export.cases import CASES, ODD_TEXTS, chain_of_formulas, every_primitive, longest_chain
+from tests.export.typed_columns import TYPED, assert_read
 from tests.support.runtimes import assert_exported
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -47,6 +48,11 @@ def test_a_pipeline_with_every_primitive(spark):
 )
 def test_a_hard_case(spark, name):
     assert_exported(spark, *CASES[name]())
+
+
+@pytest.mark.parametrize("type", TYPED)
+def test_each_type_of_column_is_read_as_transform_reads_it(spark, type):
+    assert_read(spark, type)
 
 
 def test_names_stay_as_they_are(spark):

@@ -32,6 +32,7 @@ class Dialect(ABC):
     xor: str
     shift_right = "({0} >> {1})"
     read_number = "CAST({0} AS DOUBLE)"
+    read_text: str  # without the column's collation, which might make two levels equal
     read_seconds: str
     read_item: str  # of a vector; {1} counts from 0
     entry: str | None = None  # of the constant array {0}; {1} counts from 0
@@ -109,6 +110,7 @@ class DuckDB(Dialect):
     to_nfc = "nfc_normalize({0})"
     is_ascii = "strlen({0}) = length({0})"
     xor = "xor({0}, {1})"
+    read_text = 'CAST({0} AS VARCHAR) COLLATE "C"'
     read_seconds = "epoch({0})"
     read_item = "{0}[{1} + 1]"
     entry = "list_extract({0}, CAST({1} AS INTEGER) + 1)"
@@ -135,7 +137,7 @@ class Postgres(Dialect):
     trim, find = "btrim({0}, {1})", "strpos"
     lower_ascii = 'lower({0} COLLATE "C")'
     xor = "({0} # {1})"
-    read_number = "CAST({0} AS float8)"
+    read_number, read_text = "CAST({0} AS float8)", 'CAST({0} AS text) COLLATE "C"'
     read_seconds = "CAST(extract(epoch FROM {0}) AS float8)"
     read_item = "{0}[array_lower({0}, 1) + {1}]"
     entry = "({0})[CAST({1} AS integer) + 1]"
@@ -180,6 +182,7 @@ class SQLite(Dialect):
     xor = "(({0} | {1}) - ({0} & {1}))"
     # A cast alone would read '' and 'NA' as 0.
     read_number = "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END"
+    read_text = "CAST({0} AS TEXT)"
     # Its own functions round to milliseconds, so the fraction is read apart.
     read_seconds = (
         "CASE WHEN typeof({0}) <> 'text' THEN CAST({0} AS REAL) WHEN substr({0}, 20, 1) = '.' THEN "
@@ -237,6 +240,7 @@ class Spark(Dialect):
         f"trim({side} {{1}} FROM {{0}})" for side in ("BOTH", "LEADING", "TRAILING")
     )
     xor, shift_right = "({0} ^ {1})", "shiftright({0}, {1})"
+    read_text = "CAST({0} AS STRING)"
     # A cast would read a date, or a timestamp without a zone, in the session's time zone.
     read_seconds = (
         "CAST(CASE WHEN typeof({0}) = 'timestamp' THEN unix_micros(CAST({0} AS TIMESTAMP)) ELSE timestampdiff("

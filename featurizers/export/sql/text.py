@@ -117,7 +117,7 @@ class TextWriter:
     def _cleaned(self, column: Input) -> Expr:
         """As `CellReader` reads a string."""
         dialect = self._dialect
-        text = self._sql(f"CAST({{0}} AS {dialect.text})", self._column_of(column.name))
+        text = self._sql(dialect.read_text, self._column_of(column.name))
         if column.verbatim:
             return text
         text = self._sql(dialect.trim, text, literal(dialect.string(PADDING)))

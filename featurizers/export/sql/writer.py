@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.table import Input
+from ...formats.cells.values import BOOLEANS, CellReader
 from ...program import Node, primitives
 from ...program.nodes import Constant, Gather, Map
 from ..lowering import Exported, Read, Unsupported
@@ -45,10 +46,7 @@ _BOUNDED = {
 }
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "floor", "sqrt", "log", "exp", "power")
 NATIVE = {*_TESTS, *_LOGIC, *_PICKS, *_BOUNDED, *_ARITHMETIC, "where", "unless_missing", "tanh", "arctan"}
-_BOOLEANS = {
-    **dict.fromkeys(["true", "t", "yes", "1", "1.0"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "0", "0.0"], 0.0),
-}
+_FLAGS = ["true", "false", "1", "0", "1.0", "0.0", "t", "f", "y", "n", "on", "off", *BOOLEANS]
 
 
 class SqlWriter:
@@ -136,8 +134,9 @@ class SqlWriter:
     def _read(self, column: Input) -> list[Expr]:
         maths, dialect, raw = self._maths, self._maths.dialect, self._column_of(column.name)
         if column.type == "boolean":
-            spelled = self._sql(f"lower(CAST({{0}} AS {dialect.text}))", raw)
-            return [choices.look_up(maths, spelled, _BOOLEANS, math.nan, math.nan)]
+            spelled = self._sql(f"lower(trim({dialect.read_text}))", raw)
+            meanings = dict(zip(_FLAGS, map(CellReader(column).boolean, _FLAGS), strict=True))
+            return [choices.look_up(maths, spelled, meanings, math.nan, math.nan)]
         if column.type == "datetime":
             return [maths.finite(self._sql(dialect.read_seconds, raw, bounds=UNBOUNDED))]
         cells = [raw]

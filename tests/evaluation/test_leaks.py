@@ -29,6 +29,7 @@ def on_noise(kind):
     width, values = (80, 1000) if kind_names()[kind] == "discretization" else (300, 2)
     table = {f"x{n}": rng.integers(0, values, ROWS) for n in range(width)}
     step = ONE_OF_EACH_KIND[kind] | {"columns": ["x*"]}
+    step |= {"event": 1} if "event" in step else {}
     step |= {"k": 10} if "k" in step else {"contrast": "class_scores"} if kind == "fmax" else {}
     return table | {"label": rng.permutation(ROWS) % 2}, [step]
 

@@ -13,6 +13,14 @@ import warnings
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+
 import featurizers
 from featurizers.sklearn import FeaturizerTransformer
 from featurizers.versions.version import plain
@@ -25,6 +33,16 @@ GERMAN = (
     "Preisliste;;;\ncode;preis;tag;klasse\n1.10;1.234,5;31.12.2025;a\n02;-999;01.02.2025;b\n1.10;7,25;;a\n"
 )
 WIDE = [{f"c{column}": row * column for column in range(501)} for row in range(3)]
+# Options that store more, and are not a choice among a few values.
+WITH_OTHER_OPTIONS = {
+    "impute-by": [
+        {"kind": "impute", "columns": ["income"], "by": "city"},
+        {"kind": "drop", "columns": ["city"]},
+    ],
+    "datetime_parts-timezone": [{"kind": "datetime_parts", "timezone": "America/New_York"}],
+    "spline-period": [{"kind": "spline", "columns": ["age"], "period": 24}],
+    "one_hot-min_share": [{"kind": "one_hot", "columns": ["city"], "min_share": 0.25}],
+}
 
 
 def rows_to_transform():
@@ -42,6 +60,27 @@ def answers_of(featurizer, rows):
     }
 
 
+def imported():
+    """Only versions from scikit-learn use some fields of the kinds' states."""
+    training = pd.DataFrame(customers()[:120]).dropna(subset=["review", "city", "plan", "outcome"])
+    numbers, levels = ["age", "income", "height"], ["city", "plan"]
+    branches = [
+        (make_pipeline(SimpleImputer(add_indicator=True), pre.MinMaxScaler(clip=True), PCA(2)), numbers),
+        (make_pipeline(SimpleImputer(), pre.SplineTransformer(extrapolation="linear")), numbers),
+        (make_pipeline(SimpleImputer(), pre.PolynomialFeatures(), pre.Normalizer()), numbers),
+        (make_pipeline(SimpleImputer(), pre.KBinsDiscretizer(3, strategy="uniform")), numbers),
+        (pre.QuantileTransformer(n_quantiles=20, output_distribution="normal"), numbers),
+        (pre.OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=3, drop="first"), levels),
+        (pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1), levels),
+        (pre.TargetEncoder(), levels),
+        (TfidfVectorizer(ngram_range=(1, 2), max_features=20, strip_accents="unicode"), "review"),
+    ]
+    for at, branch in enumerate(branches):
+        fitted = make_column_transformer(branch).fit(training, training["outcome"])
+        featurizer = featurizers.from_sklearn(fitted, training)
+        yield f"{featurizer.parameters['steps'][0]['kind']}-imported-{at}", featurizer
+
+
 def freeze_artifacts(folder):
     """A version for each choice of each kind's options, unless an earlier folder has the same one."""
     rows, recorded = rows_to_transform(), {}
@@ -50,8 +89,11 @@ def freeze_artifacts(folder):
         for path in folder.parents[1].glob("*/artifacts.json")
         for each in json.loads(path.read_text())["kinds"].values()
     }
-    for name, steps in varied_pipelines().items():
-        featurizer = featurizers.fit(customers()[:120], steps=steps, target="outcome")
+    fitted = {
+        name: featurizers.fit(customers()[:120], steps=steps, target="outcome")
+        for name, steps in (varied_pipelines() | WITH_OTHER_OPTIONS).items()
+    }
+    for name, featurizer in [*fitted.items(), *imported()]:
         if featurizer.fingerprint not in earlier:
             featurizer.save(folder / f"{name}.safetensors")
             recorded[name] = answers_of(featurizer, rows)
@@ -59,8 +101,6 @@ def freeze_artifacts(folder):
 
 
 def freeze_pickles(folder):
-    import pandas as pd
-
     rows, training = rows_to_transform(), pd.DataFrame(customers()[:120])
     featurizer = featurizers.fit(training, target="outcome")
     transformer = FeaturizerTransformer(ignore=["review"]).fit(training, training.pop("outcome"))
@@ -96,12 +136,15 @@ def fill_service(http):
         "folds": 2,
     }
     evaluation = post("/v1/evaluations", json=asked)["id"]
+    http.put("/v1/featurizers/wine@2/tags/model", json={"value": "run 7"}).raise_for_status()
+    guarded = {"version": 2, "require_tags": ["model"]}
+    http.put("/v1/featurizers/wine/aliases/guarded", json=guarded).raise_for_status()
     reads = [
         *(f"/v1/datasets/{each}/rows?limit=2" for each in (wine, german, wide, typed)),
         *(f"/v1/featurizers/{ref}/training-set" for ref in ("prices@1", "customers@1")),
         *(
             f"/v1/featurizers/wine{rest}"
-            for rest in ("/versions", "/aliases/production/history", "@1/parameters")
+            for rest in ("/versions", "/aliases", "/aliases/production/history", "@1/parameters", "@2/tags")
         ),
         f"/v1/datasets/{german}",
         f"/v1/evaluations/{evaluation}",

@@ -16,7 +16,7 @@ from ..core.labels import BOOLEAN_LABELS, number_label
 from ..program import Node
 from ..program.nodes import Constant, Gather, Map
 from ..program.primitives import Label, Lookup
-from .lowering import Unsupported
+from .lowering import Read, Unsupported
 
 Wanted: TypeAlias = frozenset[str] | None  # None: every value must be right
 
@@ -78,10 +78,21 @@ def choices_of(cell: Cell, composes: bool) -> Choices | None:
         choices = Choices(subject, {} if text.constant is None else {text.constant: 1.0}, 0.0, 0.0)
     else:
         return None
-    if composes:
+    if composes or _is_verbatim(choices.subject):
         return choices
     decomposed = {unicodedata.normalize("NFD", key): value for key, value in choices.entries.items()}
     return choices._replace(entries={**decomposed, **choices.entries})
+
+
+def _is_verbatim(cell: Cell) -> bool:
+    """Whether the string comes from an input that the reader leaves as it is."""
+    pending, seen = [cell], {cell}
+    while pending:
+        if isinstance((cell := pending.pop()).node, Read) and cell.node.column.verbatim:
+            return True
+        pending += (new := {each for each in cell.args if each.node.type == "string"} - seen)
+        seen |= new
+    return False
 
 
 def numbers_labelled(label: Label, wanted: Iterable[str] | None) -> dict[float, str]:

@@ -7,6 +7,10 @@ from itertools import product
 from typing import get_args
 
 import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import featurizers
 from featurizers.export.lowering import CannotExport
@@ -170,6 +174,15 @@ def untidy_strings():
     served += ["a\xa0b", "a  b", "cafe\u0301", "1.50", " ", "\xa0", " unknown", "-999", "-999.0", "12.0\n"]
     fitted = featurizers.fit(rows, steps, types={"code": "category"}, missing=["unknown", "-999"])
     return fitted, rows + records(code=served)
+
+
+@case
+def strings_of_an_imported_pipeline():
+    """scikit-learn neither trims nor composes them."""
+    table = pd.DataFrame({"code": ["12", "12.0", " 7", "café"]})
+    encoder = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    rows = records(code=[*table["code"], "7", "cafe\u0301", "12.00", None])
+    return featurizers.from_sklearn(encoder.fit(table), table), rows
 
 
 @case

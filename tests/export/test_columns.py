@@ -41,6 +41,14 @@ def test_parts_of_a_formula_that_are_constant(runtime):
     assert_exported(runtime, featurizers.fit(rows, [step]), rows)
 
 
+def test_a_model_loads_without_warnings(capfd):
+    featurizer = featurizers.fit(
+        {"flat": [1, 1]}, [{"kind": "bin_quantile"}]
+    )  # whose table of cuts is not read
+    onnxruntime.InferenceSession(featurizer.to_onnx())
+    assert capfd.readouterr().err == ""
+
+
 def test_the_model_declares_its_inputs_output_and_metadata():
     featurizer, _ = every_primitive()
     model = featurizer.to_onnx()

@@ -133,5 +133,11 @@ def test_a_name_that_cannot_be_written_is_refused(dialect, table):
     assert repr(table) in refusal(one_hot(["x", "y"])[0].to_sql, dialect, table)
 
 
+def test_hashing_a_number_is_refused_with_the_way_round(database):
+    rows, steps = records(id=[7, 12345678901, None]), [{"kind": "hash", "columns": ["id"], "buckets": 8}]
+    assert "as a category" in refusal(featurizers.fit(rows, steps).to_sql, database.name)
+    assert_exported(database, featurizers.fit(rows, steps, types={"id": "category"}), rows)
+
+
 def test_an_input_with_the_name_of_the_models_output_is_refused():
     assert "'features'" in refusal(featurizers.fit({"features": [1, 2]}, [{"kind": "min_max"}]).to_onnx)

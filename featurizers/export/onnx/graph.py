@@ -64,6 +64,17 @@ class Graph:
     def as_column(self, vector: str) -> str:
         return self("Unsqueeze", vector, self.ints([1]))
 
+    def keep_only(self, output: str) -> None:
+        """Drops what the output does not need. ONNX Runtime would log a warning for each such constant."""
+        needed, kept = {output}, []
+        for node in reversed(self.nodes):
+            if not needed.isdisjoint(node.output):
+                kept.append(node)
+                bodies = [inner for attribute in node.attribute for inner in attribute.g.node]
+                needed.update(*(each.input for each in (node, *bodies)))
+        self.nodes = kept[::-1]
+        self.initializers = [each for each in self.initializers if each.name in needed]
+
     def loop(
         self,
         times: int | None,

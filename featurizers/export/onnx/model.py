@@ -27,6 +27,7 @@ def model_of(runtime: Runtime) -> bytes:
     graph = Graph(prefix)
     features = OnnxWriter(graph, program, inputs[0].name).features()
     graph.nodes.append(helper.make_node("Identity", [features], [OUTPUT]))
+    graph.keep_only(OUTPUT)
     declared = [
         helper.make_tensor_value_info(each.name, STRING if each.form == "strings" else DOUBLE, _shape(each))
         for each in inputs

@@ -112,5 +112,5 @@ def _print_move(move: dict[str, Any], as_json: bool) -> None:
         told = [f"{found[verb]:,} {verb}" for verb in ("added", "removed") if found[verb]]
         told += [f"{found['changed']:,} with another meaning"] * bool(found["changed"])
         told += ["in another order"] * found["reordered"]
-        say(f"The {part} changed: {', '.join(told)}." if told else f"The {part} are the same.")
+        say(f"The {part} changed: {', '.join(told)}." if told else f"The {part} are the same.", aside=True)
     return None

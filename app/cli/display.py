@@ -54,8 +54,9 @@ def plain(value: Any) -> Text:
     return Text(_CONTROL.sub(lambda found: repr(found[0])[1:-1], "" if value is None else str(value)))
 
 
-def say(line: str) -> None:
-    console().print(plain(line), soft_wrap=True)
+def say(line: str, aside: bool = False) -> None:
+    """An aside goes to standard error, out of the way of a script that reads the output."""
+    console(errors=aside).print(plain(line), soft_wrap=True)
 
 
 def print_json(document: Any) -> None:

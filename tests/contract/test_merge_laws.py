@@ -102,10 +102,10 @@ def test_bin_totals(block, cut):
     present = block[0][np.isfinite(block[0])]
     bins = np.digitize(present, edges[0])
     statistic = BinTotalsOf(edges, "left", 3)
-    for found in map(statistic.by_feature, results(statistic, block, cut)):
-        assert found[1].counts.tolist() == [np.bincount(CLASSES[np.isfinite(block[1])], minlength=3).tolist()]
-        assert found[0].counts.sum(axis=1).tolist() == np.bincount(bins, minlength=3).tolist()
-        np.testing.assert_allclose(found[0].sums, np.bincount(bins, present, 3), atol=1e-12)
+    for counts, sums in (map(statistic.by_feature, found) for found in results(statistic, block, cut)):
+        assert counts[1].tolist() == [np.bincount(CLASSES[np.isfinite(block[1])], minlength=3).tolist()]
+        assert counts[0].sum(axis=1).tolist() == np.bincount(bins, minlength=3).tolist()
+        np.testing.assert_allclose(sums[0], np.bincount(bins, present, 3), atol=1e-12)
     for found in results(BinDistanceOf(edges, "left", np.concatenate(centres)), block, cut):
         expected = [np.abs(present - centres[0][bins]).sum(), np.nansum(np.abs(block[1]))]
         np.testing.assert_allclose(found, expected, atol=1e-12)

@@ -76,7 +76,8 @@ def test_values_near_the_limit_of_float64_keep_their_means(step):
     featurizer = fit_one({"x": x, "y": x > 0}, step | {"encode": "mean"}, target="y")
     means = np.array(through(featurizer, x))
     for mean in set(means):
-        assert mean / 1e300 == pytest.approx((x[means == mean] / 1e300).mean())
+        # One bin for all has the mean 0, which either side gets only within the rounding of its values.
+        assert mean / 1e300 == pytest.approx((x[means == mean] / 1e300).mean(), abs=np.spacing(1.7e8))
     error = np.abs(x / 1e300 - means / 1e300).mean()
     assert learned(featurizer, "x")["discretization_error"] / 1e300 == pytest.approx(error, abs=1e-6)
 

@@ -19,7 +19,7 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def open_page():
+def open_page(server):
     """`with open_page(url) as page`. Leaving it fails on a console error or a request to anywhere else.
 
     `page.asked` lists the questions that the page put. They are answered with `page.agrees`.
@@ -30,9 +30,11 @@ def open_page():
     expect.set_options(timeout=PATIENCE)
 
     @contextmanager
-    def opened(url, refusals=(), **options):
-        with browser.new_context(base_url=url, **options) as context:
-            page, errors, requests = context.new_page(), [], []
+    def opened(url, refusals=()):
+        with context.new_page() as page:
+            errors, requests = [], []
+            forgotten = {"origin": server.url, "storageTypes": "local_storage"}
+            context.new_cdp_session(page).send("Storage.clearDataForOrigin", forgotten)
             page.set_default_timeout(PATIENCE)
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
             page.on("pageerror", lambda error: errors.append(str(error)))
@@ -54,5 +56,8 @@ def open_page():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        # A window and a cache for each test would double the time that these tests take.
+        context = browser.new_context(base_url=server.url)
+        context.new_page()  # keeps the window open
         yield opened
         browser.close()

@@ -147,13 +147,14 @@ function timeline({ windows, seconds, span }) {
     };
   });
   const tickformat = span[1] - span[0] > 5 * DAY_SECONDS ? "%b %d" : "%H:%M\n%b %d";
+  const ticks = { ticks: "outside", tickcolor: GRID, tickangle: 0, tickformat };
   const few = windows.every((each) => each.rows < 5);
   return [
     traces.filter((each) => each.x.length),
     {
       barmode: "overlay",
       showlegend: true,
-      xaxis: { type: "date", range: span.map(time), showgrid: false, tickangle: 0, tickformat },
+      xaxis: { type: "date", range: span.map(time), showgrid: false, ...ticks },
       yaxis: few ? { dtick: 1 } : {},
     },
   ];

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 
 import featurizers
-from featurizers.text import terms
+from featurizers.text.counter import TermCounter
 from featurizers.training import query
 from tests.support.tables import assert_same_bits, dense, fit_one, learned, warning_codes
 
@@ -182,8 +182,10 @@ def test_a_wide_block_is_never_dense():
 
 
 def test_later_steps_reuse_the_counts_of_a_text(monkeypatch):
-    sizes, tokenize_all = [], terms.tokenize_all
-    monkeypatch.setattr(terms, "tokenize_all", lambda texts: sizes.append(len(texts)) or tokenize_all(texts))
+    sizes, count = [], TermCounter._count_many
+    monkeypatch.setattr(
+        TermCounter, "_count_many", lambda self, texts: sizes.append(len(texts)) or count(self, texts)
+    )
     table = {"t": [f"the {word} {n}" for n in range(45) for word in ("goal", "paint")], "y": ["a", "b"] * 45}
     steps = [{"kind": "tfidf"}, {"kind": "fmax"}, {"kind": "select_chi2"}, {"kind": "select_variance"}]
     featurizers.fit(table, steps=steps, target="y", types={"t": "text"})

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from .columns import Column, Labels
+from .common import add_one_hot
 from .recipe import Recipe
 
 MAX_CATEGORIES = 100
@@ -31,7 +32,7 @@ def basic(recipe: Recipe, columns: Sequence[Column], labels: Labels | None) -> R
         recipe.add("describe", [name], name=f"{name}_summary")
     recipe.add("impute", numbers + named("boolean"))
     recipe.add("standardize", numbers)
-    recipe.add("one_hot", named("category"), max_categories=MAX_CATEGORIES)
+    add_one_hot(recipe, [each for each in columns if each.type == "category"], MAX_CATEGORIES)
     recipe.add("tfidf", named("text"), max_features=MAX_TERMS)
     recipe.add("passthrough", named("vector", form="sparse"))
     for column in columns:

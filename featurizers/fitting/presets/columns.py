@@ -59,6 +59,16 @@ class Column:
         return dict(sorted(present, key=lambda each: (-each[1], each[0])))
 
     @cached_property
+    def filled(self) -> int:
+        """Of the sampled rows, those with a value."""
+        return sum(self.levels.values()) if self.input.form == "strings" else len(self.numbers)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a new row is likely enough to have a value that training had."""
+        return self.distinct <= 0.9 * self.filled
+
+    @cached_property
     def distinct(self) -> int:
         return len(self.levels) if self.input.form == "strings" else len(np.unique(self.numbers))
 
@@ -96,7 +106,9 @@ def survey(table: Table, positions: Sequence[int], data_of: DataOf) -> list[Colu
             continue
         sample = data.sample(SAMPLE_ROWS)
         for at, count, values in zip(members, present.tolist(), sample.values, strict=True):
-            columns.append(Column(inputs[at], count, table.rows, sample.rows, values, zones.get(inputs[at].name)))
+            columns.append(
+                Column(inputs[at], count, table.rows, sample.rows, values, zones.get(inputs[at].name))
+            )
     return columns
 
 

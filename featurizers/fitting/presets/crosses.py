@@ -11,7 +11,6 @@ from .columns import Column, knots_of
 from .dates import PERIODS, TREND
 from .effects import binned
 from .study import Study, best_of
-from .knobs import K
 
 _CROSSED_COLUMNS, _MOST_CROSSES = 14, 8
 _KNOTS = 5
@@ -35,7 +34,7 @@ def add_crosses(study: Study, room: int) -> None:
     if study.effects is None:
         return
     recipe, places = study.recipe, {name: at for at, name in enumerate(study.effects.ranked)}
-    factors = sorted(_factors(study), key=lambda each: places.get(each.name, -1))[: K("cc", _CROSSED_COLUMNS)]
+    factors = sorted(_factors(study), key=lambda each: places.get(each.name, -1))[:_CROSSED_COLUMNS]
     pairs = list(combinations(factors, 2))
     cells = [first.groups * (second.groups.max() + 1) + second.groups for first, second in pairs]
     spread: dict[str, str] = {}
@@ -43,7 +42,7 @@ def add_crosses(study: Study, room: int) -> None:
     def fits(at: int) -> bool:
         return pairs[at][0].width * pairs[at][1].width <= min(room, len(cells[at]) / _ROWS_A_PRODUCT)
 
-    for at in best_of(cells, study.effects, K("crosses", _MOST_CROSSES), fits):
+    for at in best_of(cells, study.effects, _MOST_CROSSES, fits):
         first, second = pairs[at]
         for factor in (each for each in pairs[at] if each.name not in spread):
             (spread[factor.name],) = recipe.add_beside(columns=[factor.name], name="part", **factor.step)
@@ -73,7 +72,7 @@ def _factors(study: Study) -> Iterator[_Factor]:
 
 
 def _of_number(study: Study, column: Column, name: str) -> Iterator[_Factor]:
-    count = column.distinct if column.distinct <= _MOST_LEVELS and K("exact", 1) else K("ck", _KNOTS)
+    count = column.distinct if column.distinct <= _MOST_LEVELS else _KNOTS
     if len(knots := knots_of(column, count)) > 1:
         step = {"kind": "spline", "knots": knots, "degree": 1}
         yield _Factor(name, column.name, binned(study.known(column), len(knots)), len(knots), step)

@@ -65,6 +65,11 @@ class Effects:
         share = self._held_out_gain(groups) / left
         return share if share >= max(_LEAST_SHARE, _LEAST_VARIANCES / len(groups)) else 0.0
 
+    @property
+    def signal_to_noise(self) -> float:
+        """The variance that the terms explain, over the variance that they leave."""
+        return self._total / max(self._unexplained(), 1e-4 * self._total) - 1 if self._total else 0.0
+
     def _unexplained(self) -> float:
         return float(np.square(self._residuals).sum())
 

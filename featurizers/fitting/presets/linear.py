@@ -1,102 +1,150 @@
 """Features for a linear model: no gaps, like scales, and the shapes that it cannot find by itself."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...core.blocks import Floats
 from ...core.features import group_positions
 from .columns import Column, Labels, knots_of
-from .common import add_vectors
+from .common import add_one_hot, add_vectors, crowded_other
 from .crosses import add_crosses
 from .dates import PERIODS, TREND, add_parts
 from .recipe import Recipe
-from .strings import MANY_LEVELS, mean_length
+from .strings import LETTERS, MANY_LEVELS, TERM_WEIGHTS, WORD_PAIRS, WORDS, is_long_text, shared_terms
 from .study import Study
-from .knobs import K
 
-_FEW_VALUES = 12
+_FEW_VALUES = 12  # a number with no more than these gets a knot at each
 _MOST_OWN_KNOTS = 40  # columns that get a step of their own
+_FEWEST_CURVED_ROWS, _FEWEST_CLIPPED_ROWS, _FEWEST_POOLED_ROWS = 50, 100, 200
 _CYCLE_KNOTS = {"hour": 24, "weekday": 7, "day_of_year": 12}
-_LONG_TEXT = 100
 _MOST_TERMS = 20_000
 
 
 def linear(recipe: Recipe, columns: Sequence[Column], labels: Labels | None) -> Recipe:
     study = Study(recipe, columns, labels)
-    cycles = [[part for part in study.cycles[each.name] if part in _CYCLE_KNOTS] for each in study.dates]
-    add_parts(recipe, study.dates, cycles)
-    parts = [(f"{column.name}:{part}", part) for column, own in zip(study.dates, cycles, strict=True) for part in own]
-    study.room -= sum(_CYCLE_KNOTS[part] for _, part in parts)
-    numbers = {each.name: each for each in study.numbers} | {f"{each.name}:{TREND}": each for each in study.dates}
+    parts = _add_date_parts(study)
+    # By the name that steps know each by.
+    numbers = {each.name: each for each in study.numbers}
+    numbers |= {f"{each.name}:{TREND}": each for each in study.dates}
     blocks = add_vectors(recipe, study.vectors)
     scaled = [name for name, each in numbers.items() if each.type != "boolean"]
-    recipe.say([each.name for each in study.numbers if each.type == "number"], "A number: standardized.")
-    recipe.say([each.name for each in study.numbers if each.type == "boolean"], "Yes or no: 1 or 0.")
-    codes = [each for each in study.numbers if study.acts_as_code(each)] if K("codes", 1) else []
+    for column in study.numbers:
+        kind = "Yes or no: 1 or 0." if column.type == "boolean" else "A number: scaled from 0 to 1."
+        recipe.say([column.name], kind)
+    codes = [each for each in study.numbers if study.acts_as_code(each)]
 
-    flagged = [name for name, each in numbers.items() if each.has_gaps and f"{each.name}_missing" not in recipe.taken]
-    recipe.add("impute", flagged, indicator=True)
-    recipe.add("impute", [name for name in numbers if name not in flagged] + [name for name, _ in parts] + blocks)
-    recipe.say([numbers[name].name for name in flagged], "Gaps are filled, and flagged.")
+    _fill(recipe, numbers, [*parts, *blocks])
     most_levels = _level_cap(study.strings, int(0.6 * study.room))
     study.room -= sum(min(each.distinct, most_levels) for each in study.strings)
     add_crosses(study, study.room * 2 // 3)
     for part, count in _CYCLE_KNOTS.items():
-        recipe.add("spline", [name for name, own in parts if own == part], knots=count + 1, degree=1, period=PERIODS[part])
-    _add_curves(study, numbers)
-    encoded = _add_strings(study, most_levels, codes)
-    clipped = [each.name for each in study.numbers if each.distinct > _FEW_VALUES and len(each.numbers) >= 100 and np.ptp(np.quantile(each.numbers, [0.01, 0.99]))]
-    if K("wins", 1):
-        recipe.add("winsorize", clipped)
-    if not K("scaleflags", 0):
-        scaled = [name for name in scaled if not np.isin(numbers[name].numbers, (0, 1)).all()]
-    recipe.add("standardize", scaled + blocks + encoded)
+        names = [name for name in parts if parts[name] == part]
+        recipe.add("spline", names, knots=count + 1, degree=1, period=PERIODS[part])
+    _add_curves(study, numbers, columns[0].total)
+    encoded = _add_strings(study, most_levels, columns[0].total) + study.encode_codes(codes)
+    recipe.add("winsorize", [each.name for each in study.numbers if _can_be_clipped(each)])
+    # Indicators and splines lie from 0 to 1 too, so one penalty suits them all.
+    recipe.add("min_max", scaled + blocks + encoded)
     return study.finish()
 
 
-def _add_curves(study: Study, numbers: dict[str, Column]) -> None:
-    recipe, rows = study.recipe, next(iter(numbers.values())).total if numbers else 0
-    count = K("knots", 0) or (4 if rows < 300 else 6 if rows < 3000 else 9)
-    names = {column.name: name for name, column in numbers.items()}
-    shared, own, levels = [], [], []
+def _add_date_parts(study: Study) -> dict[str, str]:
+    """Gives the features that go round, each with its cycle."""
+    cycles = [[part for part in study.cycles[each.name] if part in _CYCLE_KNOTS] for each in study.dates]
+    add_parts(study.recipe, study.dates, cycles)
+    pairs = zip(study.dates, cycles, strict=True)
+    parts = {f"{column.name}:{part}": part for column, own in pairs for part in own}
+    study.room -= sum(_CYCLE_KNOTS[part] for part in parts.values())
+    return parts
+
+
+def _fill(recipe: Recipe, numbers: Mapping[str, Column], others: list[str]) -> None:
+    flagged = [
+        name for name, each in numbers.items() if each.has_gaps and f"{name}_missing" not in recipe.taken
+    ]
+    recipe.add("impute", flagged, indicator=True)
+    recipe.add("impute", [name for name in numbers if name not in flagged] + others)
+    recipe.say([numbers[name].name for name in flagged], "Gaps are filled, and flagged.")
+
+
+def _can_be_clipped(column: Column) -> bool:
+    """Whether cutting off the ends leaves the column more than a constant, also once its gaps are filled."""
+    if column.distinct <= _FEW_VALUES or column.filled < _FEWEST_CLIPPED_ROWS:
+        return False
+    return bool(np.ptp(np.quantile(_filled(column), [0.02, 0.98])))
+
+
+def _filled(column: Column) -> Floats:
+    return np.nan_to_num(column.values, nan=np.median(column.numbers))
+
+
+def _add_curves(study: Study, numbers: Mapping[str, Column], rows: int) -> None:
+    # A noisy target supports fewer knots, as a short table does.
+    evidence = rows * min(study.effects.signal_to_noise, 1) if study.effects else rows
+    count = 4 if evidence < 300 else 6 if evidence < 3000 else 9
+    recipe, names = study.recipe, {column.name: name for name, column in numbers.items()}
+    smooth: list[Column] = []
+    tied: list[Column] = []  # their quantiles would put several knots in one place
     for column in study.ranked(list(numbers.values())):
-        if column.distinct < 3 or len(column.numbers) < 50 or study.room < _FEW_VALUES:
+        if column.distinct < 3 or column.filled < _FEWEST_CURVED_ROWS or study.room < _FEW_VALUES:
             continue
-        if column.distinct <= K("few", _FEW_VALUES) and not column.is_sampled:
-            levels.append(column)
-            study.room -= column.distinct
-            continue
-        filled = np.nan_to_num(column.values, nan=np.median(column.numbers))
-        if np.diff(np.quantile(filled, np.linspace(0, 1, count))).all():
-            shared.append(column)
-        elif len(own) < _MOST_OWN_KNOTS:
-            own.append(column)
-        study.room -= count + 1
-    recipe.add_beside("one_hot", [names[each.name] for each in levels], "level")
-    recipe.add_beside("spline", [names[each.name] for each in shared], "curve", knots=count, degree=K("deg", 2))
-    for column in own:
-        recipe.add_beside("spline", [names[column.name]], "curve", knots=knots_of(column, count), degree=K("odeg", 1))
+        quantiles = np.quantile(_filled(column), np.linspace(0, 1, 2 * count - 1))
+        if column.distinct > _FEW_VALUES and np.diff(quantiles).all():
+            smooth.append(column)
+        elif len(tied) < _MOST_OWN_KNOTS:
+            tied.append(column)
+        study.room -= column.distinct if column.distinct <= _FEW_VALUES else count + 1
+    recipe.add_beside("spline", [names[each.name] for each in smooth], "curve", knots=count, degree=2)
+    knots = [tuple(knots_of(each, _FEW_VALUES if each.distinct <= _FEW_VALUES else count)) for each in tied]
+    for group in group_positions(knots):
+        curved = [names[tied[at].name] for at in group]
+        recipe.add_beside("spline", curved, "curve", knots=knots[group[0]], degree=1)
+    recipe.say([each.name for each in smooth + tied], "Splines let its effect bend.")
 
 
 def _level_cap(columns: Sequence[Column], room: int) -> int:
+    """The most levels of a column with which all the columns fit the room, unless that is only a few."""
     sizes = np.array([each.distinct for each in columns])
-    return max((cap for cap in range(1, max(room, 1) + 1) if np.minimum(sizes, cap).sum() <= room), default=1)
+    cap = bisect_right(range(1, room + 1), room, key=lambda cap: np.minimum(sizes, cap).sum())
+    return max(cap, MANY_LEVELS)
 
 
-def _add_strings(study: Study, most_levels: int, codes: list[Column]) -> list[str]:
-    recipe = study.recipe
-    many = [each for each in study.strings if each.distinct > min(most_levels, MANY_LEVELS) and each.distinct < 0.9 * sum(each.levels.values())]
-    encoded = []
-    if study.encoded_width and K("te", 1):
-        encoded = recipe.add_beside("target_encode", [each.name for each in many + codes], "mean", smoothing=K("sm", 10), folds=K("folds", 10))
-    short = [each.name for each in study.worded if mean_length(each) < _LONG_TEXT]
-    long = [each.name for each in study.worded if each.name not in short]
-    if K("words", 1):
-        recipe.add_beside("tfidf", short, "words", ngrams=[1, 2], min_documents=2, max_features=_MOST_TERMS, sublinear=True)
-    if K("chars", 1):
-        recipe.add_beside("tfidf", short + long * K("lc", 0), "letters", analyzer="char_wb", ngrams=K("ng", [3, 4]), min_documents=2, max_features=_MOST_TERMS, sublinear=True)
-    recipe.add("tfidf", long, ngrams=K("lng", [1, 1]), min_documents=2, max_features=_MOST_TERMS, sublinear=True)
-    levelled = [each.name for each in study.strings if each.name not in long and each.distinct < 0.9 * sum(each.levels.values())]
-    recipe.add("one_hot", levelled, min_count=K("mc", 2), max_categories=most_levels)
-    for each in study.strings: recipe.say([each.name], "x")
-    return encoded
+def _add_strings(study: Study, most_levels: int, rows: int) -> list[str]:
+    """Gives the names of the target's means.
+
+    No column gets those beside its levels or terms: from the two, a model can work out a training row's label.
+    """
+    recipe, worded = study.recipe, {each.name for each in study.worded}
+    min_count = 2 if rows >= _FEWEST_POOLED_ROWS else 1
+    levelled, encoded = [], []
+    for column in study.strings:
+        repeated = sum(count >= min_count for count in column.levels.values())
+        crowded = crowded_other(column, most_levels, min_count) is not None
+        if column.name in worded:
+            levelled += [column] * (column.repeats and not crowded)
+        elif study.encoded_width and column.repeats and (crowded or repeated > most_levels):
+            encoded.append(column)
+        else:
+            levelled.append(column)
+    means = study.encode(encoded)
+    _add_terms(recipe, study.worded)
+    add_one_hot(recipe, levelled, most_levels, min_count)
+    for column in levelled:
+        which = "level" if column.distinct <= most_levels else f"of its {most_levels} commonest levels"
+        lead = "Also" if column.name in worded else "A category:"
+        recipe.say([column.name], f"{lead} one feature for each {which}.")
+    return means
+
+
+def _add_terms(recipe: Recipe, columns: Sequence[Column]) -> None:
+    options = {**TERM_WEIGHTS, "max_features": _MOST_TERMS}
+    long = [each.name for each in columns if is_long_text(each)]
+    short = [each.name for each in columns if each.name not in long]
+    paired = [each.name for each in columns if each.name in short and shared_terms(each, WORDS, 1)]
+    recipe.add_beside("tfidf", long, "words", **WORDS, **options)
+    recipe.add_beside("tfidf", paired, "words", **WORD_PAIRS, **options)
+    recipe.add_beside("tfidf", short, "letters", **LETTERS, **options)
+    recipe.say(long, "Long text: its words, weighted by how rare they are.")
+    recipe.say(short, "Short text: its words and runs of letters, so that like spellings share features.")

@@ -1,12 +1,24 @@
 """Tells a column of words from a column of mere levels."""
 
 import re
+from collections.abc import Mapping
 from itertools import islice
+from typing import Any
 
+from ...text.character_terms import CharacterAnalyzer
+from ...text.terms import Analyzer
 from ...text.unspaced import are_unspaced_sentences
 from .columns import Column
 
 MANY_LEVELS = 40
+# Options of tfidf.
+WORDS: dict[str, Any] = {"ngrams": (1, 1)}
+WORD_PAIRS: dict[str, Any] = {"ngrams": (1, 2)}
+LETTERS: dict[str, Any] = {"analyzer": "char_wb", "ngrams": (3, 4)}
+TERM_WEIGHTS: dict[str, Any] = {"min_documents": 2, "sublinear": True}
+
+_RARE_ROWS, _RARE_SHARE = 10, 0.03
+_LONG_TEXT = 100  # characters
 _TWO_WORDS = re.compile(r"[^\W\d_]{2}.*\s.*[^\W\d_]{2}")
 _MOST_READ = 500  # levels
 _LONGEST_NAME = 40  # characters
@@ -23,9 +35,34 @@ def is_unspaced_text(column: Column) -> bool:
 
 def has_telling_words(column: Column) -> bool:
     """Whether levels that are spelled alike are likely to be alike: titles, free answers, names with typos."""
-    if is_text(column):
-        return True
-    if column.distinct <= MANY_LEVELS:
+    return (is_text(column) or _has_rare_phrases(column)) and shared_terms(column, LETTERS, 2) >= 2
+
+
+def shared_terms(column: Column, options: Mapping[str, Any], enough: int) -> int:
+    """How many terms `tfidf` with these options is sure to find in two rows, counted up to `enough`."""
+    ngrams = options["ngrams"]
+    analyzer = CharacterAnalyzer(ngrams, within_words=True) if "analyzer" in options else Analyzer(ngrams)
+    seen: set[str] = set()
+    shared: set[str] = set()
+    for level, count in islice(column.levels.items(), _MOST_READ):
+        terms = set(analyzer.terms(level))
+        shared |= terms if count > 1 else terms & seen
+        seen |= terms
+        if len(shared) >= enough:
+            return enough
+    return len(shared)
+
+
+def is_long_text(column: Column, length: int = _LONG_TEXT) -> bool:
+    """Whether the texts have words enough to do without runs of letters, which cost more."""
+    letters = sum(len(level) * count for level, count in column.levels.items())
+    return letters >= length * column.filled and shared_terms(column, WORDS, 100) >= 100
+
+
+def _has_rare_phrases(column: Column) -> bool:
+    """A level with many rows needs no help from those that resemble it."""
+    rare = sum(count for count in column.levels.values() if count < _RARE_ROWS)
+    if column.distinct <= MANY_LEVELS or rare < _RARE_SHARE * column.filled:
         return False
     levels = list(column.levels)[:: column.distinct // _MOST_READ + 1]
     phrases = sum(bool(_TWO_WORDS.search(level[: 2 * _LONGEST_NAME])) for level in levels)
@@ -45,7 +82,3 @@ def _has_typos(column: Column) -> bool:
 def _near(level: str) -> list[str]:
     folded = level.casefold()
     return [folded[:at] + folded[at + 1 :] for at in range(len(folded) + 1)]
-
-
-def mean_length(column: Column) -> float:
-    return sum(len(level) * count for level, count in column.levels.items()) / sum(column.levels.values())

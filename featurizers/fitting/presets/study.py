@@ -15,13 +15,14 @@ from .dates import TREND, cycles_of
 from .effects import FEWEST_ROWS, FINE_BINS, MOST_ROWS, Effects, binned
 from .recipe import Recipe
 from .strings import MANY_LEVELS, has_telling_words
-from .knobs import K
 
 _MOST_FEATURES = 1000  # well within the 1,664 columns of a PostgreSQL query
 _MOST_CELLS = 250_000_000  # of the training table's features: 2 GB
 _MOST_STUDIED = 500  # columns; in a wider table, a search would mostly find chance
 _PAIRED_COLUMNS, _MOST_PAIRS = 8, 4
 _MOST_ENCODED_CLASSES = 20
+# More folds would give a row's label away, to a model that can also tell the levels apart by other features.
+_FOLDS, _SMOOTHING = 5, 10
 _LONGEST_STEM = 60
 
 
@@ -37,6 +38,8 @@ class Study:
     """Adds the step that makes derived columns to `recipe`, and lists those among the others."""
 
     def __init__(self, recipe: Recipe, columns: Sequence[Column], labels: Labels | None) -> None:
+        if labels is not None and len(np.unique(labels.values)) < 2:
+            labels = None  # there is nothing to learn from them
         self.recipe, self.labels = recipe, labels
         self.vectors = [each for each in columns if each.type == "vector"]
         plain = [each for each in columns if each.type != "vector"]
@@ -76,6 +79,18 @@ class Study:
         classes = len(self.labels.target.labels)
         return 1 if classes == 2 else classes * (classes <= _MOST_ENCODED_CLASSES)
 
+    def encode(self, columns: Sequence[Column]) -> list[str]:
+        """Add the target's mean in each level, beside these columns. Gives the new columns' names."""
+        names = [each.name for each in columns]
+        self.recipe.say(names, "It has many levels, so each gets the target's mean in its rows.")
+        return self._add_means(names)
+
+    def encode_codes(self, columns: Sequence[Column]) -> list[str]:
+        """The same for numbers that act as codes."""
+        names = [each.name for each in columns]
+        self.recipe.say(names, "It acts as a code, so each value also gets the target's mean in its rows.")
+        return self._add_means(names)
+
     def known(self, column: Column, values: Floats | None = None) -> Floats:
         """The column, or other `values` of its sampled rows, in the rows that `effects` models."""
         assert self.labels is not None
@@ -90,9 +105,12 @@ class Study:
         """Whether a number's exact value tells more than its size does, as with a postal code or a shop's number."""
         if self.effects is None or not self.encoded_width or column.name in self.derived:
             return False
-        if not FINE_BINS < column.distinct < 0.7 * len(column.numbers):
+        if not FINE_BINS < column.distinct < 0.7 * column.filled or (column.numbers % 1).any():
             return False
         return self.effects.gain(np.unique(self.known(column), return_inverse=True)[1]) > 0
+
+    def _add_means(self, names: list[str]) -> list[str]:
+        return self.recipe.add_beside("target_encode", names, "mean", smoothing=_SMOOTHING, folds=_FOLDS)
 
     def _terms(self) -> Iterator[tuple[str, Ints]]:
         for column in self.numbers:
@@ -114,17 +132,21 @@ class Study:
 
     def _add_pairs(self, effects: Effects) -> None:
         """Differences and ratios that tell more than the two numbers do, each by itself."""
-        varied = [each for each in self.numbers if each.distinct > FINE_BINS and each.name not in self.derived]
-        pairs = combinations(self.ranked(varied)[: K("pc", _PAIRED_COLUMNS)], 2)
+        varied = [
+            each for each in self.numbers if each.distinct > FINE_BINS and each.name not in self.derived
+        ]
+        pairs = combinations(self.ranked(varied)[:_PAIRED_COLUMNS], 2)
         candidates = [each for pair in pairs for each in _combined(*pair)]
         groups = [binned(self.known(each.columns[0], each.values), FINE_BINS) for each in candidates]
-        for at in best_of(groups, effects, K("pairs", _MOST_PAIRS)):
+        for at in best_of(groups, effects, _MOST_PAIRS):
             self._add(candidates[at])
 
     def _add_prefixes(self, effects: Effects) -> None:
         """Codes are often nested, so that the first characters of a rare one name its group."""
         worded = {each.name for each in self.worded}
-        for column in [each for each in self.strings if each.distinct > MANY_LEVELS and each.name not in worded]:
+        for column in [
+            each for each in self.strings if each.distinct > MANY_LEVELS and each.name not in worded
+        ]:
             options = {length: _prefixes(column, length) for length in (1, 2, 3, 4)}
             lengths = [length for length, each in options.items() if 1 < each.distinct <= column.distinct / 3]
             for at in best_of([self.known(options[each]).astype(np.intp) for each in lengths], effects, 1):
@@ -143,12 +165,16 @@ class Study:
         self._notes.append(([first.name, second.name], f"{words} a number too, {name!r}."))
 
 
-def best_of(candidates: Sequence[Ints], effects: Effects, most: int, fits: Callable[[int], bool] = lambda at: True) -> Iterator[int]:
+def best_of(
+    candidates: Sequence[Ints], effects: Effects, most: int, fits: Callable[[int], bool] = lambda at: True
+) -> Iterator[int]:
     """The positions of the terms that gain most, each judged with the ones before it added to `effects`."""
     left = list(range(len(candidates)))
     for _ in range(most):
         gains = {at: effects.gain(candidates[at]) for at in left if fits(at)}
-        if not (left := sorted((at for at in gains if gains[at]), key=gains.__getitem__, reverse=True)[: 4 * most]):
+        if not (
+            left := sorted((at for at in gains if gains[at]), key=gains.__getitem__, reverse=True)[: 4 * most]
+        ):
             return
         effects.absorb(candidates[left[0]])
         yield left.pop(0)

@@ -30,12 +30,11 @@ def is_identifier(column: Column, alone: bool) -> bool:
         return bool((counts_rows and not alone) or (named_so and column.distinct > 0.9 * len(numbers)))
     if column.input.form != "strings":
         return False
-    filled = sum(column.levels.values())
-    if column.distinct <= 0.9 * filled:
+    if column.repeats:
         return False
     if column.type == "text" and any(" " in level for level in column.levels):
         return False
-    return named_so or filled >= MIN_ROWS_TO_JUDGE
+    return named_so or column.filled >= MIN_ROWS_TO_JUDGE
 
 
 def is_serial_number(column: Column) -> bool:

@@ -237,6 +237,14 @@ def test_the_training_set_leaves_out_only_the_row_itself_also_after_gaps_and_sam
     assert np.nanmin(training_scores(sampled, rows[3:])[:, 0]) > 0
 
 
+@pytest.mark.parametrize("method", ["noise", "pruned_nodes"])
+def test_the_tree_flags_a_far_row_after_training_on_heavy_tails(method):
+    rows = np.random.default_rng(0).standard_cauchy((80, 10))
+    step = {"kind": "outlier_tree", "method": method, "keep": False}
+    featurizer = fit_one({"v": rows, "y": rows[:, 0] > 0}, step, target="y")
+    assert featurizer.transform({"v": np.full((1, 10), 1e6)})[0, 1] == 1
+
+
 def test_pruned_nodes_mark_the_rows_whose_labels_go_against_their_neighbours():
     random = np.random.default_rng(0)
     rows = random.uniform(-1, 1, (1000, 2))

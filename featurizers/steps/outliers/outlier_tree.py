@@ -1,5 +1,5 @@
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...models.standard import require_shapes
 from ...numerics.trees import Trees
 from ...program import Node, ops
 from ...training.data import Data
-from ._held_out import HeldOutScore
+from ._held_out import FOLDS, HeldOutScore
 from ._leaves import LeafScore, ValuedTrees, leaf_sum
 from ._score import Sample, Scored, fitting_model
 
@@ -72,7 +72,14 @@ class OutlierTree(HeldOutScore, LeafScore):
         return "classes" if self.method == "pruned_nodes" else None
 
     def fit(self, data: Data) -> Scored[BoxedTree]:
-        return self.learned_with_threshold(self.sample(data, _SAMPLE_ROWS))
+        state = self.learned_with_threshold(self.sample(data, _SAMPLE_ROWS))
+        # A row beyond the box is always flagged, however many held-out rows lay beyond theirs.
+        return replace(state, threshold=min(state.threshold, math.nextafter(state.model.score_beyond, 0)))
+
+    def held_out_scores(self, sample: Sample) -> Floats:
+        # The score of a leaf without rows grows with the log of all the rows, and a fold's tree has fewer.
+        shortfall = math.log(FOLDS / (FOLDS - 1)) if self.method == "noise" else 0.0
+        return super().held_out_scores(sample) + shortfall
 
     def learn(self, sample: Sample) -> BoxedTree:
         box = np.array([sample.block.min(axis=1) - _MARGIN, sample.block.max(axis=1) + _MARGIN])

@@ -169,6 +169,28 @@ def take_rows(block: Block, rows: Rows) -> Block:
     return view
 
 
+def as_one_view(blocks: Sequence[Floats]) -> Floats | None:
+    """Single features as one block without a copy, if they are evenly spaced in one array, as a matrix's are.
+
+    >>> matrix = np.arange(6.0).reshape(2, 3)
+    >>> as_one_view([matrix[None, :, 0], matrix[None, :, 2]]).tolist()
+    [[0.0, 3.0], [2.0, 5.0]]
+    """
+    first = blocks[0]
+    layout = ((1, first.shape[1]), first.strides[1], first.dtype)
+    if first.base is None or len(blocks) < 2:
+        return None
+    if any(
+        each.base is not first.base or (each.shape, each.strides[1], each.dtype) != layout for each in blocks
+    ):
+        return None
+    steps = np.diff([each.ctypes.data for each in blocks])
+    if (steps != steps[0]).any():
+        return None
+    shape, strides = (len(blocks), first.shape[1]), (int(steps[0]), first.strides[1])
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+
+
 def join_rows(blocks: Sequence[Block]) -> Block:
     """Blocks of one form and width, one below the other."""
     first = blocks[0]

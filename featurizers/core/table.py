@@ -6,12 +6,14 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .blocks import Block, Floats, Form, Record, Rows, Sparse, Strings, Vectors, take_rows
+from .blocks import Block, Floats, Form, Record, Rows, Sparse, Strings, Vectors, as_one_view, take_rows
 from .labels import BOOLEAN_LABELS
 from .notices import Notice
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "text", "datetime", "vector"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+_ROWS_WORTH_A_LOOK = 256
 
 
 class Input(BaseModel):
@@ -89,6 +91,22 @@ class Table(Protocol):
         """For each name, a block of its input's form and width. Infinities are left in."""
 
 
+def _side_by_side(blocks: Sequence[Any], rows: int) -> Floats:
+    if not blocks:
+        return np.empty((0, rows))
+    view = as_one_view(blocks) if rows >= _ROWS_WORTH_A_LOOK else None
+    joined: Floats = np.concatenate(blocks) if view is None else _copied_by_tiles(view)
+    return joined
+
+
+def _copied_by_tiles(view: Floats) -> Floats:
+    """A matrix's columns lie far apart, so each cache line would be fetched once for each of its values."""
+    copied = np.empty(view.shape)
+    for start in range(0, view.shape[1], _ROWS_WORTH_A_LOOK):
+        copied[:, start : start + _ROWS_WORTH_A_LOOK] = view[:, start : start + _ROWS_WORTH_A_LOOK]
+    return copied
+
+
 class Frame(Record, frozen=True):
     """Rows to transform: the columns of a version's inputs, in their order, grouped by form."""
 
@@ -106,7 +124,7 @@ class Frame(Record, frozen=True):
             by_form[column.form].append(block)
         return cls(
             rows,
-            np.concatenate(by_form["dense"]) if by_form["dense"] else np.empty((0, rows)),
+            _side_by_side(by_form["dense"], rows),
             [block[0] for block in by_form["strings"]],
             [block[0] for block in by_form["vectors"]],
             by_form["sparse"],

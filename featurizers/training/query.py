@@ -8,10 +8,11 @@ from typing import Any, Generic, Literal
 
 import numpy as np
 
-from ..core.blocks import Form, incomplete_rows
+from ..core.blocks import Block, Form, incomplete_rows
 from ..core.features import ROW_NUMBERS, Feature, Register
 from ..core.notices import Report
 from ..core.table import Input, Table
+from ..formats.datasets.in_memory import MemoryTable
 from ..program.numpy_backend.guard import without_infinities
 from ..program.registers import collect, loads_of
 from ..statistics import Batch, Statistic, Summary
@@ -48,6 +49,22 @@ def banks_of(columns: Sequence[Input], apart: Collection[str]) -> dict[int, tupl
     ]
     size = -(-len(alone) // MAX_BANKS)
     return {alone[at]: tuple(alone[at : at + size]) for at in range(0, len(alone), size)} if size > 1 else {}
+
+
+def _read_banks(table: Table, banks: Collection[tuple[int, ...]], start: int, stop: int) -> Iterator[Block]:
+    inputs = table.inputs
+    if isinstance(table, MemoryTable):
+        for bank in banks:
+            alone = len(bank) == 1
+            yield (
+                table.read([inputs[bank[0]].name], start, stop)[0]
+                if alone
+                else table.read_numbers(bank, start, stop)
+            )
+    elif banks:
+        blocks = iter(table.read([inputs[at].name for bank in banks for at in bank], start, stop))
+        for bank in banks:
+            yield next(blocks) if len(bank) == 1 else np.concatenate(list(islice(blocks, len(bank))))
 
 
 @dataclass(frozen=True)
@@ -143,7 +160,7 @@ class View:
     def _read_columns(
         self, registers: list[Register], start: int, stop: int, cache: BlockCache, workspace: Workspace
     ) -> None:
-        table, unread = self.training.table, {}
+        unread = {}
         for register in registers:
             bank = self.training.banks.get(~register.source, (~register.source,))
             # Fits that share a cache may have different banks under one register.
@@ -151,11 +168,8 @@ class View:
                 unread[register] = bank
             else:
                 workspace.update(cached)
-        inputs = table.inputs
-        names = [inputs[at].name for bank in unread.values() for at in bank]
-        blocks = iter(table.read(names, start, stop) if unread else [])
-        for register, bank in unread.items():
-            block = next(blocks) if len(bank) == 1 else np.concatenate(list(islice(blocks, len(bank))))
+        blocks = _read_banks(self.training.table, unread.values(), start, stop)
+        for (register, bank), block in zip(unread.items(), blocks, strict=True):
             infinities = Report()
             finite = without_infinities(block, [""] * register.width, infinities)
             workspace[register] = block if self.raw else finite

@@ -1,12 +1,12 @@
 """A training table, read into memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ...core.blocks import Block, take_rows
+from ...core.blocks import Block, Floats, as_one_view, take_rows
 from ...core.collector import collector_paused
 from ...core.limits import DEFAULT_LIMITS, Limits
 from ...core.notices import Notice
@@ -24,6 +24,7 @@ class MemoryTable:
     warnings: Sequence[Notice]
     doubts: Mapping[str, Notice]
     blocks: Mapping[str, Block]
+    _views: dict[tuple[int, ...], Floats | None] = field(default_factory=dict, init=False)
 
     def check_usable(self, name: str) -> None:
         if name in self.doubts:
@@ -38,6 +39,22 @@ class MemoryTable:
             np.ascontiguousarray(each[:, rows]) if type(each) is np.ndarray else take_rows(each, rows)
             for each in map(self.blocks.__getitem__, names)
         ]
+
+    def read_numbers(self, positions: tuple[int, ...], start: int, stop: int) -> Floats:
+        """Columns of single numbers as one block, which for a matrix takes one copy and not one a column."""
+        if positions not in self._views:
+            self._views[positions] = as_one_view(self._numbers(positions))
+        if (view := self._views[positions]) is not None:
+            return view[:, start:stop].copy()
+        joined = np.empty((len(positions), min(stop, self.rows) - start))
+        return np.concatenate([each[:, start:stop] for each in self._numbers(positions)], out=joined)
+
+    def _numbers(self, positions: Sequence[int]) -> list[Any]:
+        return [self.blocks[self.inputs[at].name] for at in positions]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the views, which would be copied."""
+        return MemoryTable, (self.rows, self.inputs, self.read_as, self.warnings, self.doubts, self.blocks)
 
 
 @collector_paused()

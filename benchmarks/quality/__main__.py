@@ -38,7 +38,11 @@ def _scores(split: Split, outcomes: list[Outcome]) -> Any:
 
 def _score_line(name: str, scores: Any) -> list[str]:
     leads = np.quantile(scores[1:, :1] - scores[1:, 2:], [0.025, 0.975], axis=0).T
-    return [name, *(f"{each:.3f}" for each in scores[0]), *(f"{low:+.3f} to {high:+.3f}" for low, high in leads)]
+    return [
+        name,
+        *(f"{each:.3f}" for each in scores[0]),
+        *(f"{low:+.3f} to {high:+.3f}" for low, high in leads),
+    ]
 
 
 def _cost_line(name: str, model: str, ours: Outcome, peer: Outcome) -> list[str]:
@@ -70,7 +74,10 @@ def main() -> None:
             costs.append(_cost_line(name, model, ours, peer))
         by_table["Mean"] = np.mean(list(by_table.values()), axis=0)
         header = ["Table", "Preset", *RIVALS, *(f"Lead over {rival}" for rival in RIVALS[1:])]
-        print(f"## {model}\n\n{markdown(header, [_score_line(*each) for each in by_table.items()])}\n", flush=True)
+        print(
+            f"## {model}\n\n{markdown(header, [_score_line(*each) for each in by_table.items()])}\n",
+            flush=True,
+        )
     header = ["Table", "Model", "Features", "Fit", "Speed against skrub", "One record", "Speed against skrub"]
     print(f"## Cost\n\n{markdown(header, costs)}")
 

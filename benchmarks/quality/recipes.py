@@ -47,7 +47,9 @@ class _Ramps(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Any:
         pairs = zip(X.T, self.eighths_, strict=True)
-        return np.hstack([((column[:, None] - ends[:-1]) / np.diff(ends)).clip(0, 1) for column, ends in pairs])
+        return np.hstack(
+            [((column[:, None] - ends[:-1]) / np.diff(ends)).clip(0, 1) for column, ends in pairs]
+        )
 
 
 def _parts_of(dates: Any, parts: tuple[str, ...]) -> Any:
@@ -95,7 +97,9 @@ def tuned(split: Split, model: str, dates: list[str]) -> Fitted:
     ]
     for part, period, count in _CYCLES:
         knots = np.linspace([0] * len(dates), period, count + 1)
-        branches.append(([_parts(part), SplineTransformer(degree=1, knots=knots, extrapolation="periodic")], dates))
+        branches.append(
+            ([_parts(part), SplineTransformer(degree=1, knots=knots, extrapolation="periodic")], dates)
+        )
     branches.append(([_filled(), means, StandardScaler()], many))
     for name in many:
         grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4))

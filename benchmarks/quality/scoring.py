@@ -41,7 +41,9 @@ class Split:
         if self.is_regression:
             return float(r2_score(truth, predicted))
         by_class = zip(np.unique(self.y), predicted.T, strict=True)
-        return statistics.fmean(roc_auc_score(truth == each, odds) for each, odds in by_class if each in truth)
+        return statistics.fmean(
+            roc_auc_score(truth == each, odds) for each, odds in by_class if each in truth
+        )
 
 
 class Fitted(NamedTuple):
@@ -90,14 +92,18 @@ def predict(split: Split, model: str, features: Any, held_out: Any) -> Any:
         estimator = booster(split)
         if not isinstance(features, pd.DataFrame):  # skrub's frames carry categories, which boosting uses
             usable = np.flatnonzero(np.ravel((features != 0).sum(axis=0)) >= _LEAF_ROWS)
-            features, held_out = (sparse.csr_array(each)[:, usable].toarray() for each in (features, held_out))
+            features, held_out = (
+                sparse.csr_array(each)[:, usable].toarray() for each in (features, held_out)
+            )
     else:
         features, held_out = (sparse.csr_array(each, dtype=float) for each in (features, held_out))
         if split.is_regression:
             estimator = GridSearchCV(Ridge(), {"alpha": [0.3, 3, 30, 300]}, cv=3)
         else:
             penalties = {"C": [0.003, 0.03, 0.3, 3]}
-            estimator = GridSearchCV(LogisticRegression(max_iter=500), penalties, cv=3, scoring="neg_log_loss")
+            estimator = GridSearchCV(
+                LogisticRegression(max_iter=500), penalties, cv=3, scoring="neg_log_loss"
+            )
     estimator.fit(features, split.y)
     return estimator.predict(held_out) if split.is_regression else estimator.predict_proba(held_out)
 

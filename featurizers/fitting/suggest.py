@@ -13,7 +13,7 @@ from .presets.basic import basic
 from .presets.columns import Column, DataOf, Labels, sample_labels, survey
 from .presets.linear import linear
 from .presets.recipe import Recipe
-from .presets.suspects import is_identifier, is_serial_number, leaking
+from .presets.suspects import is_identifier, is_serial_number, leaking, only_resembles_identifier
 from .presets.trees import trees
 
 _NEVER_USABLE = ("duplicate_column", "unsupported_type")
@@ -43,7 +43,7 @@ def suggest_steps(
         notice(each["code"], f"{each['detail']} It was left out.", each["column"]) for each in unreadable
     ]
     surveyed = survey(table, [at for at, name in offered.items() if name not in doubts], data_of)
-    usable, suspects = _screen(table, surveyed, left_out)
+    usable, suspects = _screen(table, surveyed, preset, left_out)
     labels = None if target is None or not usable else sample_labels(table, target, usable, data_of)
     recipe = Recipe(each.name for each in table.inputs)
     if usable:
@@ -67,7 +67,9 @@ def suggest_steps(
     )
 
 
-def _screen(table: Table, columns: list[Column], left_out: list[Notice]) -> tuple[list[Column], list[Notice]]:
+def _screen(
+    table: Table, columns: list[Column], preset: Preset, left_out: list[Notice]
+) -> tuple[list[Column], list[Notice]]:
     """The columns to use, in the table's order, and doubts about them. The others are added to `left_out`."""
     usable, doubts, alone = {}, [], len(columns) == 1
     for column in columns:
@@ -75,7 +77,7 @@ def _screen(table: Table, columns: list[Column], left_out: list[Notice]) -> tupl
         if not column.present:
             table.check_usable(name)  # cells that could not be read are not gaps
             left_out.append(notice("empty_column", f"{name!r} has no values, and was left out.", name))
-        elif is_identifier(column, alone):
+        elif is_identifier(column, alone) and (preset == "basic" or not only_resembles_identifier(column)):
             detail = f"{name!r} looks like an identifier, and was left out. Name it in a step to use it."
             left_out.append(notice("identifier_column", detail, name))
         else:

@@ -161,7 +161,7 @@ def mixed(random, rows):
 
 def assert_usable(table, preset, target):
     featurizer = fit(table, target=target, preset=preset)
-    gaps = dict.fromkeys(table, [None])
+    gaps = [dict.fromkeys(table)]
     for features in (featurizer.transform(table), featurizer.transform(gaps)):
         assert features.shape[1] == len(set(featurizer.feature_names)) > 0
         assert not np.isinf(dense(features)).any()
@@ -195,3 +195,32 @@ def test_names_that_look_like_patterns_formulas_or_features(preset, random):
     taken |= {f"{name}_{step['name']}" for step in steps if step.get("keep") for name in step["columns"]}
     table |= {name: random.integers(0, 3, 400) for name in sorted({*taken, "*_missing"} - set(table))}
     assert_usable(table, preset, "amount")
+
+
+@both
+def test_names_and_unspaced_sentences_that_never_repeat_are_text_and_keys_are_not(preset, random):
+    def words(letters, length):
+        return ["".join(random.choice(list(letters), length)) for _ in range(100)]
+
+    table = {
+        "firm": [f"{each} Ltd" for each in words("abcdefgh", 7)],
+        "remark": words("我们今天很高兴这个产品不好用质量太差了", 20),
+        "key": words("0123456789abcdef", 16),
+    }
+    assert fit(table, preset=preset).unused_columns == ["key"]
+
+
+@both
+def test_a_key_that_repeats_only_beyond_the_sample_is_kept(preset, random, monkeypatch):
+    monkeypatch.setattr(columns, "SAMPLE_ROWS", 500)
+    user = random.integers(0, 4000, 20_000)
+    table = {
+        "user": [f"u{each}" for each in user],
+        "order": [f"o{at}" for at in range(20_000)],
+        "y": user % 2,
+    }
+    assert fit(table, target="y", preset=preset).unused_columns == ["order"]
+
+
+def test_numbers_too_small_for_knots_stay_straight(random):
+    assert_usable({"p": random.random(300) * 1e-310, "x": random.random(300)}, "linear", None)

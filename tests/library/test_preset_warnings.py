@@ -5,6 +5,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 from featurizers import fit
+from featurizers.core.limits import DEFAULT_LIMITS
+from featurizers.fitting.preview import suggest_spec
+from featurizers.formats.datasets.opening import open_training_table
 from featurizers.spec import PRESETS
 from tests.support.tables import columns_of
 
@@ -51,3 +54,22 @@ def test_row_numbers_are_named_also_when_shuffled_and_thinned(preset):
     random = np.random.default_rng(0)
     table = {"ticket": 7000 + random.permutation(1000)[:600], "cents": random.integers(0, 10**7, 600)}
     assert warned("identifier_column", table, preset=preset) == {"ticket"}
+
+
+@pytest.mark.parametrize(("preset", "target"), [("basic", "y"), ("linear", None)])
+def test_a_crowded_other_is_named_by_the_fit_and_by_the_suggestion(preset, target):
+    table = shops()
+    fitted = [each for each in fit(table, target=target, preset=preset).warnings if each["column"] == "shop"]
+    assert [each["code"] for each in fitted] == ["large_other_share"]
+    with open_training_table(table) as opened:
+        assert suggest_spec(opened, target, DEFAULT_LIMITS, preset=preset)["warnings"] == fitted
+
+
+@pytest.mark.parametrize("preset", ["linear", "trees"])
+def test_with_a_target_no_rows_are_crowded_into_other(preset):
+    assert not fit(shops(), target="y", preset=preset).warnings
+
+
+def shops():
+    random = np.random.default_rng(0)
+    return {"shop": [f"s{each}" for each in random.integers(0, 2000, 5000)], "y": random.normal(0, 1, 5000)}

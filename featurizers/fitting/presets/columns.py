@@ -66,7 +66,15 @@ class Column:
     @property
     def repeats(self) -> bool:
         """Whether a new row is likely enough to have a value that training had."""
-        return self.distinct <= 0.9 * self.filled
+        # A sample shows a repeat only if it has both rows. The margin keeps a few chance ones from counting.
+        scale = max(self.total / len(self.rows) / 5, 1)
+        return (self.filled - self.distinct) * scale >= 0.1 * self.filled
+
+    @property
+    def can_have_knots(self) -> bool:
+        """Whether differences of its numbers can be divided by, which fails at the ends of float64."""
+        sizes = np.abs(self.numbers[self.numbers != 0])
+        return bool(((sizes > 1e-290) & (sizes < 1e290)).all())
 
     @cached_property
     def distinct(self) -> int:

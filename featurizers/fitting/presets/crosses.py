@@ -12,7 +12,7 @@ from .dates import PERIODS, TREND
 from .effects import binned
 from .study import Study, best_of
 
-_CROSSED_COLUMNS, _MOST_CROSSES = 14, 8
+_CROSSED_COLUMNS, _MOST_CROSSES = 14, 4
 _KNOTS = 5
 _CYCLE_KNOTS = {"hour": 24, "weekday": 7, "day_of_year": 6}
 _MOST_LEVELS = 24
@@ -73,6 +73,6 @@ def _factors(study: Study) -> Iterator[_Factor]:
 
 def _of_number(study: Study, column: Column, name: str) -> Iterator[_Factor]:
     count = column.distinct if column.distinct <= _MOST_LEVELS else _KNOTS
-    if len(knots := knots_of(column, count)) > 1:
+    if column.can_have_knots and len(knots := knots_of(column, count)) > 1:
         step = {"kind": "spline", "knots": knots, "degree": 1}
         yield _Factor(name, column.name, binned(study.known(column), len(knots)), len(knots), step)

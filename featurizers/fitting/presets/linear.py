@@ -88,8 +88,10 @@ def _add_curves(study: Study, numbers: Mapping[str, Column], rows: int) -> None:
     smooth: list[Column] = []
     tied: list[Column] = []  # their quantiles would put several knots in one place
     for column in study.ranked(list(numbers.values())):
-        if column.distinct < 3 or column.filled < _FEWEST_CURVED_ROWS or study.room < _FEW_VALUES:
+        if column.distinct < 3 or column.filled < _FEWEST_CURVED_ROWS or not column.can_have_knots:
             continue
+        if study.room < _FEW_VALUES:
+            break
         quantiles = np.quantile(_filled(column), np.linspace(0, 1, 2 * count - 1))
         if column.distinct > _FEW_VALUES and np.diff(quantiles).all():
             smooth.append(column)

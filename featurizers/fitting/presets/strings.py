@@ -64,9 +64,14 @@ def _has_rare_phrases(column: Column) -> bool:
     rare = sum(count for count in column.levels.values() if count < _RARE_ROWS)
     if column.distinct <= MANY_LEVELS or rare < _RARE_SHARE * column.filled:
         return False
+    return are_phrases(column) or _has_typos(column)
+
+
+def are_phrases(column: Column) -> bool:
+    """Whether most of its many levels have two words or more."""
     levels = list(column.levels)[:: column.distinct // _MOST_READ + 1]
     phrases = sum(bool(_TWO_WORDS.search(level[: 2 * _LONGEST_NAME])) for level in levels)
-    return 2 * phrases >= len(levels) or _has_typos(column)
+    return column.distinct > MANY_LEVELS and 2 * phrases >= len(levels)
 
 
 def _has_typos(column: Column) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .columns import Column, Labels
+from .strings import are_phrases, is_unspaced_text
 
 MIN_ROWS_TO_JUDGE = 20  # in fewer rows, any column may happen to have no repeats
 _IDENTIFIER_NAME = re.compile(
@@ -30,11 +31,19 @@ def is_identifier(column: Column, alone: bool) -> bool:
         return bool((counts_rows and not alone) or (named_so and column.distinct > 0.9 * len(numbers)))
     if column.input.form != "strings":
         return False
-    if column.repeats:
+    if column.distinct <= 0.9 * column.filled:
         return False
     if column.type == "text" and any(" " in level for level in column.levels):
         return False
     return named_so or column.filled >= MIN_ROWS_TO_JUDGE
+
+
+def only_resembles_identifier(column: Column) -> bool:
+    """Strings that a model can still use: names and sentences, or keys that repeat beyond the sample."""
+    if column.input.form != "strings":
+        return False
+    worded = is_unspaced_text(column) or are_phrases(column)
+    return column.repeats or (worded and not _IDENTIFIER_NAME.search(column.name))
 
 
 def is_serial_number(column: Column) -> bool:

@@ -16,11 +16,11 @@ from featurizers.core.labels import number_label
 
 from ..api import TRANSFORM, ThisCall
 from ..base.problems import Problem
+from .release import STATIC_FOLDER, static_digest
 from .rendering import HEADERS, page_router
 
 router = page_router(TRANSFORM)
 
-_FOLDER = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 EXAMPLE = {
@@ -38,9 +38,12 @@ steps:
 
 
 @router.get("/static/{name:path}")
-async def static_file(name: str, call: ThisCall, request: Request) -> Response:
+@router.get("/static-{digest}/{name:path}")
+async def static_file(name: str, call: ThisCall, request: Request, digest: str = "") -> Response:
+    """During an upgrade a page may name another release's `digest`. What it gets then must not be kept."""
+    keeping = "max-age=31536000, immutable" if digest == static_digest() else "no-cache"
     packed, tag = await call.service.compute(_packed, name)
-    headers = HEADERS | {"etag": tag, "cache-control": "private, no-cache", "vary": "accept-encoding"}
+    headers = HEADERS | {"etag": tag, "cache-control": f"private, {keeping}", "vary": "accept-encoding"}
     media_type = _MEDIA_TYPES[Path(name).suffix]
     if request.headers.get("if-none-match") == tag:
         return Response(status_code=304, headers=headers)
@@ -62,9 +65,11 @@ def _packed(name: str) -> tuple[bytes, str]:
     if name == "plotly.js":
         content = _plotly()
     elif name in {
-        each.relative_to(_FOLDER).as_posix() for each in _FOLDER.rglob("*") if each.suffix in _MEDIA_TYPES
+        each.relative_to(STATIC_FOLDER).as_posix()
+        for each in STATIC_FOLDER.rglob("*")
+        if each.suffix in _MEDIA_TYPES
     }:
-        content = (_FOLDER / name).read_bytes()
+        content = (STATIC_FOLDER / name).read_bytes()
     else:
         raise Problem("not_found", "There is no such page.")
     return gzip.compress(content, 4), f'W/"{hashlib.sha256(content).hexdigest()[:32]}"'

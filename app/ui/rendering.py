@@ -19,6 +19,7 @@ from ..api import READ
 from ..base import figures
 from ..base.problems import as_problem
 from ..db.keys import Caller
+from .release import static_digest
 from .views.options import option_fields
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ def _environment() -> "Environment":
     written = (figures.counted, figures.figure, figures.figures_apart, figures.moment, figures.percent)
     environment.filters.update({function.__name__: function for function in written})
     environment.globals.update(span=figures.span, enough_rows=ENOUGH_ROWS, query_options=option_fields())
+    environment.globals["static"] = f"static-{static_digest()}"
     # Unlike `tojson`, this is escaped as any other text is, so it can stand in an attribute.
     environment.filters["json"] = lambda value: orjson.dumps(value).decode()
     return environment

@@ -55,7 +55,9 @@ def open_page(server):
             ] == []
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=[*OFFLINE, "--renderer-process-limit=1"]
+        )
         # A window and a cache for each test would double the time that these tests take.
         context = browser.new_context(base_url=server.url)
         context.new_page()  # keeps the window open

@@ -4,9 +4,12 @@ import html
 import json
 import re
 
+import pandas as pd
 import pytest
 from featurizers_server.ui.views.evaluation import is_tied
+from sklearn.preprocessing import StandardScaler
 
+import featurizers
 from featurizers.spec import PRESETS
 from tests.support.server import EXAMPLES, unique
 
@@ -198,3 +201,20 @@ def test_plotly_comes_from_its_wheel_and_is_fetched_once(server):
         server.http.get("/ui/static/plotly.js", headers={"if-none-match": reply.headers["etag"]}).status_code
         == 304
     )
+
+
+def test_only_this_releases_scripts_are_kept_for_good(server):
+    script = re.search('src="(.*?main.js)"', page(server, "/jobs"))[1]
+    assert "immutable" in server.http.get(script).headers["cache-control"]
+    assert "no-cache" in server.http.get("/ui/static-other/main.js").headers["cache-control"]
+
+
+def test_an_imported_version_is_refitted_from_a_preset(server, customers):
+    name, table = unique(), pd.DataFrame({"height": [150.0, 190.0]})
+    imported = featurizers.from_sklearn(StandardScaler().fit(table), table)
+    imported.save(file := server.folder / name)
+    server.http.post(f"/v1/featurizers/{name}/import", content=file.read_bytes()).raise_for_status()
+    assert "Imported from scikit-learn" in words(page(server, f"/featurizers/{name}@1"))
+    assert "starts from a preset" in page(server, "/datasets", **{"from": f"{name}@1"})
+    editor = html.unescape(page(server, f"/datasets/{customers}", **{"from": f"{name}@1"}))
+    assert f'"name":"{name}","spec":{{"preset":"linear"}}' in editor

@@ -1,7 +1,5 @@
 // Draws the charts that the service describes. Plotly reads its text as HTML, so all of it goes through `safe`.
 
-import { ROOT } from "../core/api.js";
-
 const COLORS = [
   "#4c78d8",
   "#f0913a",
@@ -213,7 +211,7 @@ let loading;
 function plotly() {
   loading ??= new Promise((resolve, reject) => {
     const script = Object.assign(document.createElement("script"), {
-      src: `${ROOT}/ui/static/plotly.js`,
+      src: new URL("../plotly.js", import.meta.url),
       onerror: reject,
     });
     script.onload = () => resolve(window.Plotly);

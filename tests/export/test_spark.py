@@ -62,5 +62,19 @@ def test_names_stay_as_they_are(spark):
     assert found == list(map(tuple, featurizer.transform(rows).tolist()))
 
 
+def test_a_filter_on_a_feature_and_a_constant_input_do_not_make_the_plan_explode(spark):
+    featurizer, _ = chain_of_formulas(8)
+    spark.query("CREATE TEMPORARY VIEW constant AS SELECT 30e0 AS x0 FROM range(1)")
+    frame = spark.session.sql(featurizer.to_sql("spark", "constant")).where("x8 > 0")
+    assert list(frame.first()) == pytest.approx(featurizer.transform({"x0": 30.0})[0], rel=1e-9)
+
+
+def test_a_filter_on_a_carried_column_reaches_the_file(spark, capsys):
+    featurizer, rows = chain_of_formulas(2)
+    spark.select(featurizer, rows)
+    spark.session.sql(featurizer.to_sql("spark", carry=["x0"])).where("x0 > 5").explain("formatted")
+    assert "GreaterThan(c1,5.0)" in capsys.readouterr().out
+
+
 def test_the_longest_chain_of_subqueries(spark):
     assert_exported(spark, *chain_of_formulas(longest_chain("spark")))

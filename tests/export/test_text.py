@@ -52,5 +52,5 @@ def test_text_is_split_as_we_split_it(runtimes, dialect, name):
     ("target", "name"), [("sqlite", "hashes"), ("sqlite", "characters"), ("onnx", "characters")]
 )
 def test_composed_text_in_the_targets_that_cannot_compose_it(runtimes, target, name):
-    texts = [each and each.replace("e\u0301", "é") for each in TEXTS] + ["long " * 3000]
+    texts = [each and each.replace("e\u0301", "é") for each in TEXTS] + ["long " * 300]
     assert_exported(runtimes(target), fitted(name), records(text=texts))

@@ -21,6 +21,7 @@ class Dialect(ABC):
     ignores_case = True  # in quoted names
     checks_range = False  # whether overflow and underflow are errors
     fence = ""  # keeps a subquery from being merged into the next, which would copy its expressions
+    screen = ""  # passes the columns {0} on unchanged, in a way that the optimizer cannot see through
     nan_as_null = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
     floor = "floor({0})"
     least, greatest = "least", "greatest"
@@ -233,6 +234,9 @@ class Spark(Dialect):
     text = "STRING"
     # Its analyzer gives up after 100 passes, and takes a little over one for each subquery.
     most_columns, most_layers = 10_000, 70
+    # It would copy each subquery's expressions into the next wherever an input is a constant, and into any
+    # filter on a feature. They double in size with each subquery, and planning never ends.
+    screen = "LATERAL VIEW inline(array(struct({0})))"
     nan_as_null = "nanvl({0}, CAST(NULL AS DOUBLE))"
     # Its floor gives a BIGINT.
     floor = "CASE WHEN abs({0}) < 4503599627370496e0 THEN CAST(floor({0}) AS DOUBLE) ELSE {0} END"

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...errors import InvalidSpec, nearest_hint
 from ...versions.runtime import Runtime
@@ -39,7 +39,7 @@ def to_sql(
     carried = [columns.read(name) for name in carry]
     names = _result_names(dialect, carry, runtime.feature_names)
     program = Exported(runtime.version, dialect.title, NATIVE)
-    outputs = carried + SqlWriter(Arithmetic(dialect), columns.read).features_of(program)
+    outputs = carried + SqlWriter(Arithmetic(dialect), columns.read_input).features_of(program)
     layers = Layers(outputs, dialect.most_columns)
     if layers.width > dialect.most_columns:
         raise _over_limit(dialect, f"A subquery would need {layers.width:,} columns", dialect.most_columns)
@@ -59,17 +59,20 @@ def to_sql(
     prefix = (
         "stage" if table.lower().startswith("layer") else "layer"
     )  # a subquery's name would hide the table
-    source = f"{source} AS source"
+    source = f"{source} AS source{_screen(dialect, columns.screened)}"
     for at, selection in enumerate(layers.selections()):
         fence = dialect.fence if at else ""
         lines.append(
             f"{', ' if at else 'WITH '}{prefix}{at} AS ({_select(selection or ['1 AS one'], source)}{fence})"
         )
         source = f"{prefix}{at}"
-    pairs = zip(outputs, names, strict=True)
-    lines.append(
-        _select([f"{layers.sql_of(each)} AS {dialect.quoted(name)}" for each, name in pairs], source)
-    )
+    results = [layers.sql_of(each) for each in outputs]
+    if dialect.screen:
+        made = [f"r{at}" for at in range(len(results))]
+        lines.append(f", {prefix}{layers.count} AS ({_select(_aliased(results, made), source)})")
+        source = f"{prefix}{layers.count}{_screen(dialect, made[len(carry) :])}"
+        results = [*made[: len(carry)], *map(_screened, range(runtime.plan.width))]
+    lines.append(_select(_aliased(results, map(dialect.quoted, names)), source))
     return "\n".join(lines) + "\n"
 
 
@@ -79,6 +82,18 @@ class _Columns:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._read: dict[str, tuple[str, Expr]] = {}
+        self._behind_screen: dict[str, Expr] = {}
+
+    @property
+    def screened(self) -> list[str]:
+        return list(self._behind_screen)
+
+    def read_input(self, name: str) -> Expr:
+        column = self.read(name)
+        if not self._dialect.screen:
+            return column
+        hidden = Expr((_screened(len(self._behind_screen)),), named=True)
+        return self._behind_screen.setdefault(str(column.parts[0]), hidden)
 
     def read(self, name: str) -> Expr:
         # With the table's name, since SQLite takes a quoted name that it does not know for a string.
@@ -89,6 +104,22 @@ class _Columns:
                 f"{self._dialect.title} cannot tell the columns {twin!r} and {name!r} apart. Rename one, and refit."
             )
         return column
+
+
+def _screen(dialect: Dialect, columns: Sequence[str]) -> str:
+    """What follows a table's name to pass columns through the dialect's screen."""
+    if not (dialect.screen and columns):
+        return ""
+    fields = _aliased(columns, [f"c{at}" for at in range(len(columns))])
+    return f"\n{dialect.screen.format(', '.join(fields))} screen"
+
+
+def _screened(at: int) -> str:
+    return f"screen.c{at}"
+
+
+def _aliased(expressions: Iterable[str], names: Iterable[str]) -> list[str]:
+    return [f"{each} AS {name}" for each, name in zip(expressions, names, strict=True)]
 
 
 def _select(selection: Sequence[str], source: str) -> str:

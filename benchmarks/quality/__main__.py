@@ -14,7 +14,7 @@ import numpy as np
 from ..harness import duration, markdown
 from ..processes import ROOT, peer_python
 from .recipes import basic, dates_of, preset, tuned
-from .scoring import MODELS, Outcome, Split, measure
+from .scoring import MODELS, Outcome, Recipe, Split, measure
 
 RIVALS = ["basic", "skrub", "tuned"]
 _DRAWS = 200
@@ -66,7 +66,7 @@ def main() -> None:
         for path in paths:
             split, name = Split(path), path.name.partition(".csv")[0]
             print(name, model, file=sys.stderr)
-            recipes = [preset, basic, partial(tuned, dates=dates_of(split))]
+            recipes: list[Recipe] = [preset, basic, partial(tuned, dates=dates_of(split))]
             ours, default, expert = (measure(recipe, split, model) for recipe in recipes)
             peer = _skrub(path, model, python)
             label = f"{name} ({'R2' if split.is_regression else 'AUC'})"

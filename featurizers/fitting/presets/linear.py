@@ -77,7 +77,7 @@ def _can_be_clipped(column: Column) -> bool:
 
 
 def _filled(column: Column) -> Floats:
-    return np.nan_to_num(column.values, nan=np.median(column.numbers))
+    return np.where(np.isnan(column.values), np.median(column.numbers), column.values)
 
 
 def _add_curves(study: Study, numbers: Mapping[str, Column], rows: int) -> None:

@@ -30,7 +30,7 @@ def is_text(column: Column) -> bool:
 
 
 def is_unspaced_text(column: Column) -> bool:
-    return column.input.form == "strings" and are_unspaced_sentences({**column.levels})
+    return column.input.form == "strings" and are_unspaced_sentences(dict(column.levels.items()))
 
 
 def has_telling_words(column: Column) -> bool:

@@ -94,7 +94,8 @@ class Study:
     def known(self, column: Column, values: Floats | None = None) -> Floats:
         """The column, or other `values` of its sampled rows, in the rows that `effects` models."""
         assert self.labels is not None
-        return self.labels.of(column, MOST_ROWS, values)
+        known: Floats = self.labels.of(column, MOST_ROWS, values)
+        return known
 
     def ranked(self, columns: Sequence[Column]) -> list[Column]:
         """The columns from the most telling to the least, if that is known."""

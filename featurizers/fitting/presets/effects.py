@@ -48,6 +48,7 @@ class Effects:
             for name in fitted:
                 self._residuals += fitted[name]
                 fitted[name] = self.absorb(terms[name])
+        self.shares = {name: gain / (self._total or 1.0) for name, gain in alone.items()}  # explained alone
         self.ranked = strongest  # the terms, from the most telling by itself to the least
 
     def absorb(self, groups: Ints) -> Floats:

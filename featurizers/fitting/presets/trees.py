@@ -10,6 +10,7 @@ from .strings import LETTERS, MANY_LEVELS, TERM_WEIGHTS, WORDS, is_long_text, sh
 from .study import Study
 
 _FEW_LEVELS = 10
+_TELLING_SHARE = 0.05  # of the target's variance
 _MOST_TERMS, _TOPICS = 5000, 30
 _LONG_TEXT = 400  # characters; in longer texts, runs of letters take too long to count
 _FEWER_LETTERS = {**LETTERS, "ngrams": (4, 4)}
@@ -39,7 +40,8 @@ def _add_topics(study: Study, column: Column) -> None:
     count = max(min(shared_terms(column, options, 2 * _TOPICS), column.distinct) // 2, 1)
     weights = {**TERM_WEIGHTS, "max_features": _MOST_TERMS}
     terms = recipe.add_beside("tfidf", [column.name], "terms", **options, **weights)
-    if study.effects is not None:  # so that the components follow the target, and not only what is common
+    # The components then follow the target, and not only what is common. In a weak column they would follow noise.
+    if study.effects is not None and (not column.repeats or study.effects.shares[column.name] >= _TELLING_SHARE):
         recipe.add("weight_by_target", terms)
     recipe.add("pca", terms, components=count, name=recipe.free(f"{column.name}_topics"))
     recipe.add_beside("text_length", [column.name], "length", unit="characters")

@@ -23,7 +23,8 @@ def cuts_of(trees: Trees) -> Floats:
         below = np.where(near > trees.threshold, np.nextafter(near, np.float32(-np.inf)), near)
         ends = np.array([below, np.nextafter(below, np.float32(np.inf))], dtype=np.float64)
         middle = ends.clip(-(2.0**128), 2.0**128).mean(axis=0)
-        return np.where(middle.astype(np.float32) > trees.threshold, middle, np.nextafter(middle, np.inf))
+        goes_right = middle.astype(np.float32) > trees.threshold
+    return np.asarray(np.where(goes_right, middle, np.nextafter(middle, np.inf)))
 
 
 def _copysign(size: Operand, sign: Node) -> Node:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ..edges import IN_ORDER
 from .dialects import Dialect
-from .expressions import FLAG, LARGEST, SMALLEST, UNBOUNDED, Bounds, Expr, Expressions, separated
+from .expressions import FLAG, LARGEST, SMALLEST, UNBOUNDED, Bounds, Expr, Expressions, Part, separated
 
 _LOG_OF_LARGEST, _LOG_OF_SMALLEST = 709.782712893383, -745.13
 _RUN = IN_ORDER  # terms in one expression, which is as deep as it is long
@@ -177,19 +177,9 @@ class Arithmetic:
         if not self.dialect.checks_range:
             return result
         above, below = self.number(_LOG_OF_LARGEST), self.number(_LOG_OF_SMALLEST)
-        head = [
-            "CASE WHEN ",
-            logarithm,
-            " > ",
-            above,
-            " THEN ",
-            self.infinity,
-            " WHEN ",
-            logarithm,
-            " < ",
-            below,
-        ]
-        return self.sql.join([*head, " THEN 0 ELSE ", *result.parts, " END"], UNBOUNDED)
+        overflows: list[Part] = [" WHEN ", logarithm, " > ", above, " THEN ", self.infinity]
+        underflows: list[Part] = [" WHEN ", logarithm, " < ", below, " THEN 0"]
+        return self.sql.join(["CASE", *overflows, *underflows, " ELSE ", *result.parts, " END"], UNBOUNDED)
 
     def weighted_sum(self, values: Sequence[Expr], weights: Sequence[float]) -> Expr:
         """Where overflow is an error, the terms are scaled down by a power of two, and their sum back up."""

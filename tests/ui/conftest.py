@@ -55,6 +55,7 @@ def open_page(server):
             ] == []
 
     with sync_playwright() as playwright:
+        # Starting a renderer for each tab is slow.
         browser = playwright.chromium.launch(
             executable_path=chromium, args=[*OFFLINE, "--renderer-process-limit=1"]
         )

@@ -49,10 +49,13 @@ def answer_prompts(page, passwords):
 
 
 def test_a_wrong_key_a_write_key_and_a_change_to_a_read_key(keyed, open_page):
-    passwords = [KEY]
+    passwords = ["not-the-key"]
     with open_page(keyed.url, refusals=[401, 403]) as page:
         answer_prompts(page, passwords)
         page.goto(f"{keyed.url}/ui")
+        expect(page.get_by_role("heading")).to_have_text("This key does not work")
+        passwords.append(KEY)
+        page.get_by_role("link", name="Enter a key").click()
         expect(page.get_by_role("heading")).to_have_text("No featurizers yet")
         expect(page.locator(".key")).to_contain_text("Key FEATURIZERS_API_KEY write")
         page.wait_for_load_state()

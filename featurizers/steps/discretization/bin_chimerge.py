@@ -1,29 +1,17 @@
-import math
-import sys
-from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache
-from heapq import heapify, heappop, heappush
-from operator import add
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from ...core.blocks import Ints
-from ...core.collector import collector_paused
 from ...errors import FitError
 from ...numerics.edges import cut_between
 from ...training.data import Data
+from ._merging import surviving_cuts
 from ._runs import SortedColumn
 from ._supervised import SupervisedBinning
 
 _MOST_CELLS = 1 << 25  # distinct values times classes
-_MERGES_A_REPORT = 4096
-_R_SCALE = 10_000  # R adds 1 / this to every cell
-_NO_CUT = sys.maxsize  # the rank of a cut that is gone, and of the two ends
-
-_Counts = tuple[int, ...]  # an interval's rows, by class
 
 
 class BinChimerge(SupervisedBinning):
@@ -56,16 +44,8 @@ class BinChimerge(SupervisedBinning):
         classes = len(column.totals)
         starts, counts = _first_intervals(column, join_alike=self.variant == "kerber")
         critical = float(chdtri(max(classes - 1, 1), self.alpha))
-        chi_square = _kerber if self.variant == "kerber" else _smoothed
-        kept = _merge(
-            list(zip(*counts.T.tolist(), strict=True)),
-            # Most merges are of the same few small counts.
-            lru_cache(maxsize=1 << 16)(lambda first, second: _rank(chi_square(first, second))),
-            _rank(critical),
-            self.max_bins or len(starts),
-            data.report_progress,
-        )
-        cuts = starts[kept]
+        most = self.max_bins or len(starts)
+        cuts = starts[surviving_cuts(counts, self.variant == "r", critical, most, data.report_progress)]
         return list(cut_between(column.values[cuts - 1], column.values[cuts], self.closed))
 
 
@@ -87,75 +67,3 @@ def _first_intervals(column: SortedColumn, join_alike: bool) -> tuple[Ints, Ints
     differs = (counts[1:] * sizes[:-1] != counts[:-1] * sizes[1:]).any(axis=1)
     firsts = np.flatnonzero(np.concatenate([[True], differs]))
     return starts[firsts], np.add.reduceat(counts, firsts)
-
-
-def _kerber(first: _Counts, second: _Counts) -> float:
-    m, n = sum(first), sum(second)
-    half, terms = (m + n) / 2, []
-    for a, b in zip(first, second):  # noqa: B905 - `strict` makes the call slow
-        # All times the pair's rows: `gap` is observed less expected, and `left` and `right` are expected.
-        if gap := a * n - b * m:
-            left, right = (a + b) * m, (a + b) * n
-            terms.append(
-                gap * gap * (1 / (left if left > half else half) + 1 / (right if right > half else half))
-            )
-    return math.fsum(terms) / (m + n)
-
-
-def _smoothed(first: _Counts, second: _Counts) -> float:
-    m, n = sum(first) * _R_SCALE + len(first), sum(second) * _R_SCALE + len(second)
-    terms = [
-        ((a * _R_SCALE + 1) * n - (b * _R_SCALE + 1) * m) ** 2 / ((a + b) * _R_SCALE + 2)
-        for a, b in zip(first, second, strict=True)
-    ]
-    return math.fsum(terms) / (m * n * _R_SCALE)
-
-
-def _rank(chi_square: float) -> int:
-    """An integer in the order of χ² at 12 significant digits, so that rounding noise settles no tie."""
-    if not chi_square:
-        return 0
-    exponent = math.floor(math.log10(chi_square))
-    # A decade has 9e11 such numbers, so 9.99999999999|9 rounds up to the rank of 10.
-    return (exponent + 400) * 900_000_000_000 + round(chi_square * 10.0 ** (11 - exponent))
-
-
-@collector_paused()
-def _merge(
-    counts: list[_Counts],
-    rank: Callable[[_Counts, _Counts], int],
-    critical: int,
-    most: int,
-    progress: Callable[[float], None],
-) -> list[int]:
-    """The intervals, after the first, whose left edge survives. Cut `i` is the left edge of interval `i`."""
-    end = remaining = len(counts)
-    previous, following = list(range(-1, end)), list(range(1, end + 1))
-    ranks = [_NO_CUT, *map(rank, counts, counts[1:]), _NO_CUT]
-    # Few ranks are shared by many cuts, so cuts wait in a list for each rank. Lists keep cuts that have moved on.
-    waiting: defaultdict[int, list[int]] = defaultdict(list)
-    for cut in range(1, end):
-        waiting[ranks[cut]].append(cut)
-    heapify(queue := list(waiting))
-    while queue and (lowest := heappop(queue)) != _NO_CUT:
-        for cut in sorted(waiting.pop(lowest)):
-            # A merge changes only the two cuts beside it, so one of them is next or the list goes on.
-            while ranks[cut] <= lowest:
-                if ranks[cut] > critical and remaining <= most:
-                    return [at for at, each in enumerate(ranks) if each != _NO_CUT]
-                left, right = previous[cut], following[cut]
-                following[left], previous[right] = right, left
-                counts[left] = merged = tuple(map(add, counts[left], counts[cut]))
-                ranks[cut] = _NO_CUT
-                remaining -= 1
-                if not remaining % _MERGES_A_REPORT:
-                    progress(1 - remaining / end)
-                before = ranks[left] = rank(counts[previous[left]], merged) if left else _NO_CUT
-                after = ranks[right] = rank(merged, counts[right]) if right < end else _NO_CUT
-                cut = left if before <= after else right
-                if before > lowest < after:
-                    for each, edge in (before, left), (after, right):
-                        if each not in waiting:
-                            heappush(queue, each)
-                        waiting[each].append(edge)
-    return []

@@ -1,12 +1,16 @@
 """Upload, fit, transform, crash, and get the same bits."""
 
+import re
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import StandardScaler
 
+import featurizers
 from tests.support.calls import fit
 from tests.support.server import EXAMPLES, Server, unique
+from tests.support.tables import ROOT
 
 TABLES = {"wine": load_wine, "cancer": load_breast_cancer}
 
@@ -44,7 +48,18 @@ def test_real_data_gives_the_same_bits_after_a_crash_and_after_a_refit(tmp_path)
             assert latest.json()["data"] != first.json()["data"]
 
 
-@pytest.mark.parametrize("fields", [{"target": "cultivar"}, {"spec": (EXAMPLES / "spec.yaml").read_text()}])
+def test_the_readme_shows_the_answer_that_its_calls_give():
+    readme = (ROOT / "README.md").read_text()
+    fields = dict(re.findall(r"-F (target|preset)=(\w+)", readme))
+    featurizer = featurizers.fit(EXAMPLES / "wine.csv", **fields)
+    name, value = re.search(r'"columns":\["([^"]+)".*"data":\[\[([^,]+),', readme).groups()
+    assert featurizer.feature_names[0] == name
+    assert featurizer.transform(EXAMPLES / "rows.json")[0, 0] == pytest.approx(float(value), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"target": "cultivar", "preset": "linear"}, {"spec": (EXAMPLES / "spec.yaml").read_text()}]
+)
 def test_the_readmes_two_calls(server, fields):
     name, files = unique(), {"file": ("wine.csv", (EXAMPLES / "wine.csv").read_bytes())}
     fitted = server.http.post(f"/v1/featurizers/{name}/fit", files=files, data=fields)

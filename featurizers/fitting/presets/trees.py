@@ -41,7 +41,9 @@ def _add_topics(study: Study, column: Column) -> None:
     weights = {**TERM_WEIGHTS, "max_features": _MOST_TERMS}
     terms = recipe.add_beside("tfidf", [column.name], "terms", **options, **weights)
     # The components then follow the target, and not only what is common. In a weak column they would follow noise.
-    if study.effects is not None and (not column.repeats or study.effects.shares[column.name] >= _TELLING_SHARE):
+    if study.effects is not None and (
+        not column.repeats or study.effects.shares[column.name] >= _TELLING_SHARE
+    ):
         recipe.add("weight_by_target", terms)
     recipe.add("pca", terms, components=count, name=recipe.free(f"{column.name}_topics"))
     recipe.add_beside("text_length", [column.name], "length", unit="characters")

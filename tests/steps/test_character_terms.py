@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+import featurizers
 from featurizers.errors import FitError, InvalidSpec
 from tests.support.tables import assert_same_bits, customers, fit_one, learned
 
@@ -38,3 +39,35 @@ def test_what_cannot_work_on_characters_is_refused():
         fit_one({"text": TEXTS}, step | {"stop_words": "english"})
     with pytest.raises(FitError, match="has 3 characters"):
         fit_one({"text": ["ab", "c"]}, step | {"ngrams": [3, 4]})
+
+
+REVIEWS = {
+    "chinese": ([f"配送{a}快质量{b}好" for a in "很不太真挺" for b in "很不太真超"], "质量"),
+    "japanese": (
+        [
+            f"{a}が{b}です"
+            for a in ("配送", "対応", "品質", "梱包", "値段")
+            for b in ("早い", "遅い", "良い", "悪い", "丁寧")
+        ],
+        "配送",
+    ),
+}
+
+
+@pytest.mark.parametrize("language", REVIEWS)
+@pytest.mark.parametrize(("distinct", "repeats"), [(25, 1), (25, 8), (4, 30)])
+def test_a_default_fit_gives_short_reviews_text_features(language, distinct, repeats):
+    reviews, word = REVIEWS[language]
+    featurizer = featurizers.fit({"review": reviews[:distinct] * repeats})
+    shared = [name for name in featurizer.feature_names if name.endswith(word)]
+    assert len(shared) == 1
+    assert (
+        featurizer.transform({"review": [word]}).toarray()[0, featurizer.feature_names.index(shared[0])] > 0
+    )
+
+
+@pytest.mark.parametrize(
+    "levels", [["北京市", "上海市浦东新区", "广州市"], ["非常满意", "不满意", "很不满意"]]
+)
+def test_places_and_answers_to_choose_from_stay_categories(levels):
+    assert featurizers.fit({"x": levels * 20}).inputs[0]["type"] == "category"

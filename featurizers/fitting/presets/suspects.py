@@ -33,7 +33,7 @@ def is_identifier(column: Column, alone: bool) -> bool:
         return False
     if column.distinct <= 0.9 * column.filled:
         return False
-    if column.type == "text" and any(" " in level for level in column.levels):
+    if column.type == "text" and (any(" " in level for level in column.levels) or is_unspaced_text(column)):
         return False
     return named_so or column.filled >= MIN_ROWS_TO_JUDGE
 

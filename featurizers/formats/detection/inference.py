@@ -10,6 +10,7 @@ from ...core.blocks import Block
 from ...core.notices import LISTED_ROWS, Notice, notice
 from ...core.table import ColumnType, Input
 from ...errors import Fault, InvalidData, InvalidSpec, nearest_hint
+from ...text.unspaced import are_unspaced_sentences
 from ..cells.arrays import whole_array
 from ..cells.columns import Invalid, read_column
 from ..cells.durations import SECONDS
@@ -199,6 +200,10 @@ def _string_type(evidence: Evidence) -> ColumnType:
     filled = evidence.counts.total()
     words = 1 + evidence.spaces / filled
     # Chinese, Japanese and Thai have no spaces, and three bytes to a character.
+    if evidence.bytes > 2 * evidence.characters and are_unspaced_sentences(
+        dict.fromkeys(islice(evidence.levels, 1000), 1)
+    ):
+        return "text"
     if evidence.bytes > 2.5 * evidence.characters:
         words = max(words, evidence.characters / filled / 2.5)
     varied = len(evidence.levels) > min(filled / 2, 1000)

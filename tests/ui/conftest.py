@@ -55,11 +55,8 @@ def open_page(server):
             ] == []
 
     with sync_playwright() as playwright:
-        # Starting a renderer for each tab is slow.
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=[*OFFLINE, "--renderer-process-limit=1"]
-        )
-        # A window and a cache for each test would double the time that these tests take.
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        # A window and a cache for each test would be slow.
         context = browser.new_context(base_url=server.url)
         context.new_page()  # keeps the window open
         yield opened

@@ -4,7 +4,7 @@
 
     @router.post("/{ref}", dependencies=[READ], response_model=Thing)
     async def describe_thing(ref: Ref, call: ThisCall, request: Request) -> Response:
-        entry, loaded = await call.resolve(ref)
+        stored, loaded = await call.resolve(ref)
         body = await read_body(call, request.receive, "max_transform_bytes")
         return json_document(await call.service.compute(describe, loaded.runtime, body))
 

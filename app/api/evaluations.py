@@ -180,7 +180,7 @@ async def _written_out(call: Call, name: str, new: NewEvaluation) -> Any:
             detail = "`from` is a ref, such as wine@3, and needs `dataset` in place of `rows`."
             raise InvalidSpec.at("/from", detail)
         _, loaded = await call.resolve(ref)
-        call.entry = None  # the reply is not about that version
+        call.stored = None  # the reply is not about that version
         table = await call.service.open_dataset(new.dataset)
         return await call.service.compute(refit_spec, loaded.runtime.version, own, table, call.service.limits)
     except FeaturizerError as error:

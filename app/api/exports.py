@@ -33,12 +33,12 @@ async def export_sql(
     carry: Annotated[list[str] | None, Query(description=_CARRY)] = None,
 ) -> Response:
     """One SELECT that gives the version's features. It takes typed columns, and gives no warnings."""
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     names = carry or []
     if len(names) == 1:
         names = [name.strip() for name in names[0].split(",") if name.strip()]
     await call.memory.reserve(export=min(len(loaded.runtime.artifact) * _SQL_BYTES, _MOST_SQL_BYTES))
-    pinned = f"{entry.name}@{entry.number}"
+    pinned = f"{stored.name}@{stored.number}"
     sql = await call.service.compute(to_sql, loaded.runtime, dialect, table, names, schema, pinned)
     return Reply(sql.encode(), b"text/plain; charset=utf-8")
 
@@ -46,8 +46,8 @@ async def export_sql(
 @router.get("/{ref}/onnx", response_class=Response, responses=ARTIFACT_FILE)
 async def export_onnx(ref: Ref, call: ThisCall) -> Response:
     """An ONNX model that gives the version's features. It takes typed columns, and gives no warnings."""
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     await call.memory.reserve(export=len(loaded.runtime.artifact) * _ONNX_BYTES)
     reply = Reply(await call.service.compute(to_onnx, loaded.runtime), b"application/octet-stream")
-    reply.headers["content-disposition"] = f'attachment; filename="{entry.name}-{entry.number}.onnx"'
+    reply.headers["content-disposition"] = f'attachment; filename="{stored.name}-{stored.number}.onnx"'
     return reply

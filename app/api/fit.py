@@ -104,10 +104,10 @@ async def _job(call: Call, name: str, written: dict[str, Any], upload: Upload, c
     if (ref := own.pop("from", None)) is not None:
         if not isinstance(ref, str):
             raise InvalidSpec.at("/from", "`from` is a ref, such as wine@3.")
-        entry, loaded = await call.resolve(ref)
-        call.entry = None  # the reply is about the new version
+        stored, loaded = await call.resolve(ref)
+        call.stored = None  # the reply is about the new version
         base = loaded.runtime.version
-        payload["base"] = {"ref": entry.ref, "features": loaded.runtime.feature_names}
+        payload["base"] = {"ref": stored.ref, "features": loaded.runtime.feature_names}
     spec = await service.compute(parse_spec, inherited_spec(base, own) if base else own, service.limits)
     table: StoredTable | None
     if upload.has_file:

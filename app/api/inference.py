@@ -16,7 +16,7 @@ from featurizers.errors import UnreadableInput
 from featurizers.formats.writers import JSON
 
 from ..base.problems import Problem
-from ..db.versions import Entry
+from ..db.versions import StoredVersion
 from ..http.bodies import SMALL_BYTES, read_body
 from ..http.estimates import HEAD_BYTES, CountedRows, reading_bytes
 from ..http.replies import Reply, json_document
@@ -199,7 +199,9 @@ def _unpacked(call: Call, body: bytes) -> bytes:
     return unpacked
 
 
-def _answer(call: Call, model: Entry, loaded: Loaded, asked: Inference, query: dict[str, str]) -> Response:
+def _answer(
+    call: Call, model: StoredVersion, loaded: Loaded, asked: Inference, query: dict[str, str]
+) -> Response:
     runtime, limits, report = loaded.runtime, call.service.limits, Report()
     # Other parameters are passed over: clients and gateways add their own.
     given = [

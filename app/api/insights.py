@@ -63,11 +63,11 @@ async def drift(
     histograms: Histograms = 0,
 ) -> Response:
     """Compare rows, sent as for a transform, with the training profile. They are not stored."""
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     fields = query_fields(request.scope["query_string"], [*_DRIFT_OPTIONS, "histograms", "ignore"])
     fields = {key: value for key, value in fields.items() if key in _DRIFT_OPTIONS}
     options = parse_options(urlencode(fields).encode(), b"")
-    check_expected(entry, options)
+    check_expected(stored, options)
     rows = await sent_rows(call, request, loaded.runtime, options.rows)
     report = await call.service.compute(find_drift, loaded.runtime.version, rows, histograms, ignore)
     return await call.service.compute(json_document, loaded.head | report)

@@ -42,6 +42,6 @@ async def traffic(
 ) -> Response:
     """The drift report for the rows that all replicas have transformed with this version."""
     query_fields(request.scope["query_string"], ["since", "ignore", "histograms"])
-    entry, loaded = await call.resolve(ref)
-    report = await call.service.traffic.report(entry, loaded.runtime.version, since, ignore, histograms)
+    stored, loaded = await call.resolve(ref)
+    report = await call.service.traffic.report(stored, loaded.runtime.version, since, ignore, histograms)
     return json_document(report)

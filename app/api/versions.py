@@ -37,8 +37,8 @@ async def get_version(ref: Ref, call: ThisCall) -> Response:
     name, selector = split_ref(ref)
     if selector is None:
         return json_document(call.service.catalog.shelf(name).document())
-    entry, loaded = await call.resolve(ref)
-    return await call.service.compute(lambda: json_document(entry.document() | loaded.runtime.document()))
+    stored, loaded = await call.resolve(ref)
+    return await call.service.compute(lambda: json_document(stored.document() | loaded.runtime.document()))
 
 
 @router.get("/{name}/versions", dependencies=[READ], response_model=Page[VersionSummary])
@@ -59,9 +59,9 @@ async def get_parameters(ref: Ref, call: ThisCall) -> Response:
 @router.get("/{ref}/artifact", dependencies=[READ], response_class=Response, responses=ARTIFACT_FILE)
 async def export_version(ref: Ref, call: ThisCall) -> Response:
     """The version as one safetensors file, for `featurizers.load` or for import."""
-    entry, loaded = await call.resolve(ref)
+    stored, loaded = await call.resolve(ref)
     reply = Reply(loaded.runtime.artifact, b"application/octet-stream")
-    reply.headers["content-disposition"] = f'attachment; filename="{entry.name}-{entry.number}.safetensors"'
+    reply.headers["content-disposition"] = f'attachment; filename="{stored.name}-{stored.number}.safetensors"'
     return reply
 
 

@@ -64,17 +64,17 @@ def verify(settings: Settings) -> None:
         raise CannotStart(f"There is no database in {settings.data_dir}. Set --data-dir or --database-url.")
     database, failed = open_database(settings), 0
     with database.reading() as connection:
-        entries = [
-            entry for shelf in shelves(connection, true()).values() for entry in shelf.versions.values()
+        all_stored = [
+            stored for shelf in shelves(connection, true()).values() for stored in shelf.versions.values()
         ]
-    for entry in sorted(entries, key=lambda entry: (entry.name, entry.number)):
+    for stored in sorted(all_stored, key=lambda stored: (stored.name, stored.number)):
         try:
-            load_stored(database, entry)
-            typer.echo(f"ok      {entry.ref}")
+            load_stored(database, stored)
+            typer.echo(f"ok      {stored.ref}")
         except Problem as problem:
             failed += 1
             typer.echo(f"FAILED  {problem.detail}")
     typer.echo(
-        f"{len(entries) - failed} of {len(entries)} versions in {database} give their recorded outputs."
+        f"{len(all_stored) - failed} of {len(all_stored)} versions in {database} give their recorded outputs."
     )
     raise typer.Exit(1 if failed else 0)

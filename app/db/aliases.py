@@ -12,7 +12,7 @@ from ..base.problems import Problem
 from .database import now
 from .paging import Paging, page
 from .tables import alias_moves, aliases
-from .versions import Entry, find_version, mark_changed, shelf
+from .versions import StoredVersion, find_version, mark_changed, shelf
 
 Action = Literal["set", "rollback", "delete", "require_tags"]
 
@@ -138,13 +138,13 @@ def _as_seen(connection: Connection, name: str, alias: str, seen: Seen) -> Any:
     return row
 
 
-def _check_tags(entry: Entry, alias: str, required: list[str]) -> None:
-    if absent := [key for key in required if key not in dict(entry.tags)]:
+def _check_tags(stored: StoredVersion, alias: str, required: list[str]) -> None:
+    if absent := [key for key in required if key not in dict(stored.tags)]:
         detail = (
-            f"{entry.name}@{alias} requires tags that version {entry.number} lacks: {', '.join(absent)}. "
+            f"{stored.name}@{alias} requires tags that version {stored.number} lacks: {', '.join(absent)}. "
             "Set them on the version, or change the alias's `require_tags`."
         )
-        faults = [Fault(detail=f"{entry.ref} has no tag {key!r}.") for key in absent]
+        faults = [Fault(detail=f"{stored.ref} has no tag {key!r}.") for key in absent]
         raise Problem("missing_tags", detail, errors=faults)
 
 

@@ -33,7 +33,7 @@ TagFilter = Sequence[tuple[str, str | None]]  # keys, each with the value that i
 _EVERY = true()
 
 
-class Entry(NamedTuple):
+class StoredVersion(NamedTuple):
     """A stored version, without its artifact."""
 
     id: str
@@ -70,10 +70,10 @@ class Shelf:
     name: str
     last_number: int
     created_at: float
-    versions: dict[int, Entry] = field(default_factory=dict)
+    versions: dict[int, StoredVersion] = field(default_factory=dict)
     aliases: dict[str, int] = field(default_factory=dict)
 
-    def find(self, selector: int | str | None) -> Entry:
+    def find(self, selector: int | str | None) -> StoredVersion:
         if isinstance(selector, int):
             if selector in self.versions:
                 return self.versions[selector]
@@ -90,11 +90,11 @@ class Shelf:
         return self.versions[max(self.versions) if selector == LATEST else self.aliases[selector]]
 
     def with_aliases(self, pointing: dict[str, int]) -> "Shelf":
-        entries = self.versions.copy()
+        by_number = self.versions.copy()
         for number in {*self.aliases.values(), *pointing.values()}:
             names = tuple(alias for alias, target in pointing.items() if target == number)
-            entries[number] = entries[number]._replace(aliases=names)
-        return replace(self, versions=entries, aliases=pointing)
+            by_number[number] = by_number[number]._replace(aliases=names)
+        return replace(self, versions=by_number, aliases=pointing)
 
     def document(self) -> dict[str, Any]:
         latest = self.find(LATEST)
@@ -141,8 +141,8 @@ def shelves(
         "id", "featurizer", "number", "fingerprint", "dataset_id", "created_at", "created_by"
     ]
     for row in connection.execute(select(*columns).join(featurizers).where(which, only)):
-        entry = Entry._make([*row, tuple(pointing[row.featurizer, row.number]), tuple(tags[row.id])])
-        found[entry.name].versions[entry.number] = entry
+        stored = StoredVersion._make([*row, tuple(pointing[row.featurizer, row.number]), tuple(tags[row.id])])
+        found[stored.name].versions[stored.number] = stored
     return found
 
 
@@ -170,7 +170,7 @@ def shelf(connection: Connection, name: str, only: ColumnElement[bool] = _EVERY)
     return found[name]
 
 
-def find_version(connection: Connection, name: str, number: int) -> Entry:
+def find_version(connection: Connection, name: str, number: int) -> StoredVersion:
     """The other versions are read only to word an error."""
     found = shelf(connection, name, versions.c.number == number).versions
     return found.get(number) or shelf(connection, name).find(number)
@@ -182,7 +182,7 @@ def mark_changed(connection: Connection, name: str, *, only_aliases: bool = Fals
     connection.execute(changed if only_aliases else changed.values(versions_revision=revision))
 
 
-def add_version(connection: Connection, name: str, runtime: Runtime, by: str | None) -> Entry:
+def add_version(connection: Connection, name: str, runtime: Runtime, by: str | None) -> StoredVersion:
     created_at, version = now(connection), runtime.version
     raised = update(featurizers).where(featurizers.c.name == name)
     number = connection.scalar(
@@ -195,7 +195,7 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
         )
     # An imported file can name any dataset at all.
     dataset = version.spec.dataset if is_id(version.spec.dataset or "") else None
-    entry = Entry(new_id(), name, number, runtime.fingerprint, dataset, created_at, by)
+    stored = StoredVersion(new_id(), name, number, runtime.fingerprint, dataset, created_at, by)
     summary = {
         "description": version.spec.description,
         "rows": version.rows,
@@ -206,10 +206,10 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
     allow_for_bytes(connection, len(runtime.artifact))
     connection.execute(
         insert(versions).values(
-            id=entry.id,
+            id=stored.id,
             featurizer=name,
             number=number,
-            fingerprint=entry.fingerprint,
+            fingerprint=stored.fingerprint,
             dataset_id=dataset,
             created_at=created_at,
             created_by=by,
@@ -218,26 +218,26 @@ def add_version(connection: Connection, name: str, runtime: Runtime, by: str | N
         )
     )
     mark_changed(connection, name)
-    return entry
+    return stored
 
 
-def artifact_of(connection: Connection, entry: Entry) -> bytes:
-    stored = cast(versions.c.artifact, LargeBinary)  # SQLite lets a damaged cell hold any type
+def artifact_of(connection: Connection, stored: StoredVersion) -> bytes:
+    column = cast(versions.c.artifact, LargeBinary)  # SQLite lets a damaged cell hold any type
     allow_for_bytes(
-        connection, connection.scalar(select(func.length(stored)).where(versions.c.id == entry.id)) or 0
+        connection, connection.scalar(select(func.length(column)).where(versions.c.id == stored.id)) or 0
     )
-    artifact = connection.scalar(select(stored).where(versions.c.id == entry.id))
+    artifact = connection.scalar(select(column).where(versions.c.id == stored.id))
     if artifact is None:
-        raise Problem("version_deleted", f"{entry.ref} was deleted.")
+        raise Problem("version_deleted", f"{stored.ref} was deleted.")
     return bytes(artifact)
 
 
 def delete_version(connection: Connection, name: str, number: int) -> None:
-    entry = find_version(connection, name, number)
-    if entry.aliases:
-        detail = f"{entry.ref} is in use as {', '.join(entry.aliases)}. Move or delete each alias first."
+    stored = find_version(connection, name, number)
+    if stored.aliases:
+        detail = f"{stored.ref} is in use as {', '.join(stored.aliases)}. Move or delete each alias first."
         raise Problem("version_in_use", detail)
-    connection.execute(delete(versions).where(versions.c.id == entry.id))
+    connection.execute(delete(versions).where(versions.c.id == stored.id))
     mark_changed(connection, name)
 
 
@@ -257,8 +257,12 @@ def list_featurizers(connection: Connection, paging: Paging, tags: TagFilter = (
 
 
 def list_versions(connection: Connection, name: str, paging: Paging, tags: TagFilter = ()) -> dict[str, Any]:
-    entries = shelf(connection, name).versions
+    by_number = shelf(connection, name).versions
     query = select(versions.c.number, versions.c.summary).where(versions.c.featurizer == name, *_having(tags))
     return page(
-        connection, query, versions.c.number, paging, lambda row: entries[row.number].document() | row.summary
+        connection,
+        query,
+        versions.c.number,
+        paging,
+        lambda row: by_number[row.number].document() | row.summary,
     )

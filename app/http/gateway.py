@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..base.logs import event, log, request_id
 from ..base.problems import Problem, as_problem
 from ..db.database import caller_left
-from ..db.versions import Entry
+from ..db.versions import StoredVersion
 from ..state.memory import Share, current_share
 from ..state.service import Call, Service
 from .access import ANYONE, admit
@@ -135,19 +135,19 @@ class Gateway:
             reply = transform_at_once(call, ref, query, body)
         except Exception:
             return None
-        if reply is None or call.entry is None:
+        if reply is None or call.stored is None:
             return None
-        self._count_transform(call, call.entry, "POST", TRANSFORM_ROUTE, 200, monotonic() - began)
+        self._count_transform(call, call.stored, "POST", TRANSFORM_ROUTE, 200, monotonic() - began)
         lines = b"\r\n".join(map(b": ".join, server_headers + reply.raw_headers))
         stale = b"featurizer-stale: true\r\n" if catalog.stale else b""
-        return _WHOLE_REPLY % (lines, identifier, call.entry.number, stale, reply.body)
+        return _WHOLE_REPLY % (lines, identifier, call.stored.number, stale, reply.body)
 
     def _identifier(self, headers: dict[bytes, bytes]) -> bytes:
         given = headers.get(b"x-request-id")
         return given if given and _REQUEST_ID.fullmatch(given) else b"%x" % next(self._ids)
 
     def _count_transform(
-        self, call: Call, version: Entry, method: str, route: str, status: int, seconds: float
+        self, call: Call, version: StoredVersion, method: str, route: str, status: int, seconds: float
     ) -> None:
         metrics = self.service.metrics
         metrics.transform(method, route, status, version.name, version.number, call.rows or 0, seconds)
@@ -159,7 +159,7 @@ class Gateway:
             )
 
     def _record(self, call: Call, scope: Scope, seconds: float) -> None:
-        version, status = call.entry, call.status or _CLIENT_LEFT
+        version, status = call.stored, call.status or _CLIENT_LEFT
         # Labels never hold what a client wrote, so their number is bounded.
         route = call.route or getattr(scope.get("route"), "path", "unmatched")
         method = scope["method"] if scope["method"] in _METHODS else "other"

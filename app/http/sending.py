@@ -40,8 +40,8 @@ class Sender:
             for name, value in start.get("headers", ())
         ]
         headers.append((b"x-request-id", call.request_id.encode()))
-        if call.entry is not None:
-            headers.append((b"featurizer-version", b"%d" % call.entry.number))
+        if call.stored is not None:
+            headers.append((b"featurizer-version", b"%d" % call.stored.number))
         if self.stale:
             headers.append((b"featurizer-stale", b"true"))
         return headers

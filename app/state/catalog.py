@@ -22,7 +22,7 @@ from ..base.settings import Settings
 from ..db.database import FRESH_SECONDS, Database
 from ..db.keys import Caller, digest_of, list_keys
 from ..db.tables import registry
-from ..db.versions import Entry, Shelf, changed_shelves, no_such_featurizer
+from ..db.versions import Shelf, StoredVersion, changed_shelves, no_such_featurizer
 
 # A database that does not answer gets this many short waits before the copy is served as stale. They are counted,
 # not timed, so that a stall of our own process is not blamed on it.
@@ -55,20 +55,20 @@ class Catalog:
             digest = digest_of(settings.api_key.get_secret_value().strip().encode())
             self._fixed_callers[digest] = Caller("FEATURIZERS_API_KEY", "write")
         self._revision = -1
-        self._found: dict[str, Entry] = {}
+        self._found: dict[str, StoredVersion] = {}
         self._good_until = self._poll_began = 0.0
         self._polling: asyncio.Task[None] | None = None
         self._apply(self._read_changes())
 
-    def find(self, ref: str) -> Entry:
-        entry = self._found.get(ref)
-        if entry is None:
+    def find(self, ref: str) -> StoredVersion:
+        stored = self._found.get(ref)
+        if stored is None:
             name, selector = split_ref(ref)
             try:
-                entry = self._found[ref] = self.shelf(name).find(selector)
+                stored = self._found[ref] = self.shelf(name).find(selector)
             except Problem as problem:
                 raise database_unavailable() if self.stale and problem.status == 404 else problem from None
-        return entry
+        return stored
 
     def shelf(self, name: str) -> Shelf:
         if name not in self.shelves:

@@ -17,7 +17,7 @@ from ..base.settings import Settings
 from ..db.database import Database
 from ..db.datasets import require_dataset
 from ..db.keys import Caller, Scope
-from ..db.versions import Entry
+from ..db.versions import StoredVersion
 from .catalog import Catalog
 from .folder import DataFolder
 from .loaded import Loaded, VersionCache
@@ -65,7 +65,7 @@ class Call:
 
     caller: Caller
     memory = Share(Budget(0))  # the gateway gives each call its own, unless it is answered at once
-    entry: Entry | None = None  # the first version that was resolved
+    stored: StoredVersion | None = None  # the first version that was resolved
     route: str | None = None
     code: str | None = None  # of the problem, if there was one
     rows: int | None = None  # set by transforms alone
@@ -82,19 +82,19 @@ class Call:
             raise Problem("insufficient_scope", detail)
         self.memory.writes |= scope == "write"
 
-    def find(self, ref: str) -> Entry:
+    def find(self, ref: str) -> StoredVersion:
         """The version that a ref means now, without loading it."""
-        entry = self.service.catalog.find(ref)
-        self.entry = self.entry or entry
-        return entry
+        stored = self.service.catalog.find(ref)
+        self.stored = self.stored or stored
+        return stored
 
-    async def resolve(self, ref: str) -> tuple[Entry, Loaded]:
+    async def resolve(self, ref: str) -> tuple[StoredVersion, Loaded]:
         """The version that a ref means now, and its runtime as `loaded.runtime`."""
-        entry, cache = self.find(ref), self.service.cache
-        loaded = cache.peek(entry)
+        stored, cache = self.find(ref), self.service.cache
+        loaded = cache.peek(stored)
         if loaded is None and self.service.catalog.stale:
             raise database_unavailable()
-        return entry, loaded or await cache.get(entry)
+        return stored, loaded or await cache.get(stored)
 
     def transformed(self, rows: int, notices: Sequence[Notice]) -> None:
         """Count this request as a transform by the version that it resolved."""

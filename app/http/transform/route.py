@@ -11,7 +11,7 @@ from featurizers.formats.rows.reader import DatasetReference, OpenRows
 from featurizers.formats.writers import JSON, TEXT_CELLS, check_reply_cells, json_reply
 
 from ...base.problems import Problem
-from ...db.versions import Entry
+from ...db.versions import StoredVersion
 from ...state.loaded import Loaded
 from ...state.service import Call
 from ..bodies import SMALL_BYTES, content_type_of, is_multipart, read_file
@@ -67,7 +67,7 @@ def transform_at_once(call: Call, ref: str, query: bytes, body: bytes) -> Reply 
     return reply if isinstance(reply, Reply) else None
 
 
-def check_expected(version: Entry, options: Options) -> None:
+def check_expected(version: StoredVersion, options: Options) -> None:
     if options.expect is not None and options.expect != version.fingerprint:
         detail = (
             f"The ref resolves to {version.ref}, whose fingerprint is {version.fingerprint} and not the one in "

@@ -16,7 +16,7 @@ from featurizers.versions.version import Version
 from ...base.logs import log
 from ...base.settings import Settings
 from ...db.database import Database
-from ...db.versions import Entry
+from ...db.versions import StoredVersion
 from ..loaded import Loaded
 from .report import Span, read_series, report_on
 from .sampling import Sample, Sampler, Served
@@ -40,13 +40,13 @@ class Traffic:
 
     def watch(self, call: "Call", loaded: Loaded, opened: OpenRows, body_bytes: int = 0) -> OpenRows:
         """A request's own rows, to be read from what this returns. Any thread may call it."""
-        if not self._watching or call.entry is None:
+        if not self._watching or call.stored is None:
             return opened
-        sampler = self._samplers.get(call.entry.id) or self._new_sampler(call.entry, loaded)
+        sampler = self._samplers.get(call.stored.id) or self._new_sampler(call.stored, loaded)
         served = call.served = Served(sampler)
         return served.sample(opened, body_bytes)
 
-    def add(self, version: Entry, served: Served, rows: int) -> None:
+    def add(self, version: StoredVersion, served: Served, rows: int) -> None:
         """The request succeeded. Call this on the event loop."""
         sampler = self._samplers.setdefault(version.id, served.sampler)
         sampler.rows += rows
@@ -54,7 +54,9 @@ class Traffic:
         if served.samples:
             self._hold(sampler, served.samples)
 
-    def add_record(self, version: Entry, loaded: Loaded, record: dict[str, Any], body_bytes: int) -> None:
+    def add_record(
+        self, version: StoredVersion, loaded: Loaded, record: dict[str, Any], body_bytes: int
+    ) -> None:
         """In place of `watch` and `add`, for a record that `transform_record` took. Call it on the event loop."""
         if self._watching:
             sampler = self._samplers.get(version.id) or self._new_sampler(version, loaded)
@@ -62,7 +64,7 @@ class Traffic:
             if sample := sampler.sample_record(record, body_bytes):
                 self._hold(sampler, [sample])
 
-    def _new_sampler(self, version: Entry, loaded: Loaded) -> Sampler:
+    def _new_sampler(self, version: StoredVersion, loaded: Loaded) -> Sampler:
         return self._samplers.setdefault(version.id, Sampler(loaded.runtime))
 
     def _hold(self, sampler: Sampler, samples: list[Sample]) -> None:
@@ -75,7 +77,7 @@ class Traffic:
 
     async def report(
         self,
-        entry: Entry,
+        stored: StoredVersion,
         version: Version,
         since: str = "1h",
         ignore: Iterable[str] = (),
@@ -84,11 +86,11 @@ class Traffic:
         """It has all that this process served, and what the others have written."""
         span, ignored = Span.of(since, time(), self._keep_days), ignored_columns(version, ignore)
         await self.flush()
-        series = await self._database.read(read_series, entry.id, span)
+        series = await self._database.read(read_series, stored.id, span)
         found = await to_thread.run_sync(
             report_on, version, span, series, ignored, histograms, self._watching
         )
-        return {"featurizer": entry.name, "version": entry.number} | found
+        return {"featurizer": stored.name, "version": stored.number} | found
 
     async def flush(self) -> None:
         await asyncio.shield(self._end_round())

@@ -13,7 +13,7 @@ from ...api import ThisCall
 from ...base.documents import write_yaml
 from ...base.problems import Problem
 from ...base.refs import check_name
-from ...db.versions import Entry
+from ...db.versions import StoredVersion
 from ..listing import A_PAGE, Listing
 from ..recent import recent
 from ..rendering import ThisViewer, Viewer, page_router
@@ -92,7 +92,7 @@ async def diff_page(
 
 
 def _diff(
-    viewer: Viewer, sides: list[tuple[Entry, Runtime]], numbers: list[int], query: Mapping[str, str]
+    viewer: Viewer, sides: list[tuple[StoredVersion, Runtime]], numbers: list[int], query: Mapping[str, str]
 ) -> Response:
     (other, before), (stored, after) = sides
     diff = recent((other.id, stored.id), lambda: diff_versions(before, after))

@@ -1,5 +1,7 @@
 """Each transformer with its options, against scikit-learn, also on rows that the sample lacks."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,8 +29,13 @@ def check(transformer, columns, target=None):
     return featurizer, transformer
 
 
+def _described(value):
+    """Without addresses, which differ between the processes that share the tests."""
+    return re.sub(r" at 0x\w+", "", " ".join(str(value).split()))
+
+
 def each(*transformers):
-    return pytest.mark.parametrize("transformer", transformers, ids=lambda one: " ".join(str(one).split()))
+    return pytest.mark.parametrize("transformer", transformers, ids=_described)
 
 
 @each(
@@ -133,7 +140,7 @@ def test_whole_numbers_stay_in_their_bins_after_a_scaler(transformer, strategy):
         {"knots": "quantile", "degree": 2},
         {"n_knots": 3, "degree": 2, "include_bias": False, "sparse_output": True},
     ],
-    ids=str,
+    ids=_described,
 )
 def test_splines(extrapolation, options):
     featurizer, fitted = check(pre.SplineTransformer(extrapolation=extrapolation, **options), NUMBERS)
@@ -216,7 +223,7 @@ def test_other_targets(target):
         SimpleImputer(strategy="constant"),
         SimpleImputer(strategy="constant", fill_value="none", add_indicator=True),
     ],
-    ids=str,
+    ids=_described,
 )
 @each(pre.OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=9), pre.TargetEncoder())
 @RECENT
@@ -268,7 +275,7 @@ TEXT_OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize("options", TEXT_OPTIONS, ids=str)
+@pytest.mark.parametrize("options", TEXT_OPTIONS, ids=_described)
 def test_tfidf(options):
     transformer = make_column_transformer((TfidfVectorizer(**options), "note"))
     featurizer, fitted = check(transformer, ["note"])

@@ -2,7 +2,7 @@
 
 import pytest
 from featurizers_server.db.keys import Caller
-from featurizers_server.db.versions import Entry
+from featurizers_server.db.versions import StoredVersion
 from featurizers_server.ui.rendering import Viewer
 from featurizers_server.ui.views.heatmap import heatmap_view
 from featurizers_server.ui.views.version import version_view
@@ -22,9 +22,9 @@ CASES["odd values"] = ODD_ROWS, [{"kind": "passthrough"}], None
 @pytest.mark.parametrize(("rows", "steps", "target"), CASES.values(), ids=CASES)
 def test_the_page_has_each_step_and_column(rows, steps, target):
     runtime = featurizers.fit(rows, steps, target)._runtime
-    entry = Entry(runtime.fingerprint, "name", 1, runtime.fingerprint, None, 0.0, None)
-    view = version_view(entry.id, runtime, {})
-    text = Viewer("", Caller(None, "read")).html("version.html", stored=entry, hints={}, aliases={}, **view)
+    stored = StoredVersion(runtime.fingerprint, "name", 1, runtime.fingerprint, None, 0.0, None)
+    view = version_view(stored.id, runtime, {})
+    text = Viewer("", Caller(None, "read")).html("version.html", stored=stored, hints={}, aliases={}, **view)
     assert f"<strong>{steps[0]['kind']}</strong>" in text
     assert text.count('aria-label="Training values of') == len(runtime.version.inputs)
     shades = heatmap_view(runtime, runtime.reader.open(rows), "")["chart"]["shades"]

@@ -169,6 +169,15 @@ def take_rows(block: Block, rows: Rows) -> Block:
     return view
 
 
+def stop_buffering(rows: int) -> None:
+    """Call it inside `np.errstate`, which undoes it, and only before work without sums, whose order it could change.
+
+    NumPy copies a broadcast operand into a buffer that is longer than the rows, which doubles the cost of a comparison.
+    """
+    if 256 <= rows < 8192:
+        np.setbufsize(rows - rows % 16)
+
+
 def as_one_view(blocks: Sequence[Floats]) -> Floats | None:
     """Single features as one block without a copy, if they are evenly spaced in one array, as a matrix's are.
 

@@ -201,6 +201,8 @@ class Fitting:
             present, infinite = Data(View(training, features, features[0].form, raw=True), session).compute(
                 PresenceOf()
             )
+            if present.all() and not infinite.any():
+                continue
             for members in group_positions([feature.column for feature in features]):
                 name, count = features[members[0]].column, int(infinite[members].sum())
                 if not present[members].any():

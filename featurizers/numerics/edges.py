@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.blocks import Bools, Floats, Ints
+from ..core.blocks import Bools, Floats, Ints, stop_buffering
 from .sorted_columns import SortedColumns
 
 Closed: TypeAlias = Literal["left", "right"]
@@ -103,8 +103,10 @@ def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats]
         if block.size * most <= _BROADCAST_CELLS:
             return np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)  # type: ignore[no-any-return]
         bins = np.zeros(block.shape, dtype=np.uint8)
-        for cuts in table:
-            bins += (block >= cuts).view(np.uint8)
+        with np.errstate():
+            stop_buffering(block.shape[1])
+            for cuts in table:
+                bins += (block >= cuts).view(np.uint8)
         return bins
 
     return count

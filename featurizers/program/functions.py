@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import mmh3
 import numpy as np
 
-from ..core.blocks import Floats
+from ..core.blocks import Floats, any_true
 from ..text.tokenizer import to_nfc, tokenize
 
 # An index is a small whole number that is never missing. A vector is a list of numbers, of any length.
@@ -24,7 +24,8 @@ class Function(NamedTuple):
 def _fill(values: Floats, fills: Floats) -> Floats:
     filled = np.empty(np.broadcast(values, fills).shape)
     filled[...] = values
-    np.copyto(filled, fills, where=filled != filled)  # with few gaps, quicker than a choice for each value
+    if any_true(gaps := filled != filled):
+        np.copyto(filled, fills, where=gaps)  # with few gaps, quicker than a choice for each value
     return filled
 
 

@@ -1,7 +1,8 @@
 """Reads a column as its `Input` says, at fit and at transform."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,8 +84,9 @@ def distinct_cells(column: Column) -> tuple[list[Any], Ints | None]:
         # Only strings are pooled: as keys, 1 and True are the same.
         if len(column) <= _FEW_ROWS or not _STRING_TYPES.issuperset(map(type, column)):
             return column, None
-        positions = {cell: position for position, cell in enumerate(dict.fromkeys(column))}
-        return list(positions), np.fromiter(map(positions.__getitem__, column), np.intp, len(column))
+        positions: defaultdict[Any, int] = defaultdict(count().__next__)
+        codes: Ints = np.fromiter(map(positions.__getitem__, column), np.intp, len(column))
+        return list(positions), codes
     if isinstance(column, Typed):
         numbers, codes = np.unique(column.values, return_inverse=True)
         convert: Callable[[float], Any] = {"boolean": bool, "datetime": date_label}.get(column.type, float)

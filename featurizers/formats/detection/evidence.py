@@ -99,7 +99,7 @@ class Evidence:
             if column.is_duration:
                 self._note(DURATION, 0)
             head = column.values[:1000]
-            if (np.floor(head) < head).any():
+            if head.item(0) % 1 > 0 or (np.floor(head) < head).any():  # one look settles most columns
                 self._note("fraction", 0)
 
     def _add_text(self, column: Text) -> None:

@@ -15,7 +15,7 @@ from ...core.limits import MIB, Limits
 from ...core.table import Frame, Input
 from ..cells.columns import distinct_cells
 from ..cells.values import NUMBER_TYPES, BadCell, CellReader
-from ..sources.base import Pick, picker, transposed
+from ..sources.base import Pick, picker
 from ..sources.text import json_chunks
 
 # Beyond this a struct's search for each shuffled key is slower than the general reader.
@@ -115,9 +115,12 @@ class FastRecords:
             numbers = cells[:width]
             columns = [Strings([value]) for value in map(call, self._read_cells, cells[width:])]
         else:
-            cells = transposed(map(cells_of, records), width + len(self._others))
-            numbers = reduce(iadd, cells[:width], [])  # twice as quick as `chain`
-            columns = list(map(_read_distinct, self._read_cells, cells[width:]))
+            cells = reduce(iadd, map(cells_of, records), [])  # twice as quick as `chain`
+            length = width + len(self._others)
+            columns = [
+                _read_distinct(read, cells[at::length]) for at, read in enumerate(self._read_cells, width)
+            ]
+            numbers = reduce(iadd, (cells[at::length] for at in range(width)), [])
         if not (typed or NUMBER_TYPES.issuperset(map(type, numbers))):
             return None
         dense = np.fromiter(numbers, np.float64, width * rows).reshape(width, rows)

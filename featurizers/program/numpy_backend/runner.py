@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Block, Floats, join_rows, take_rows
+from ...core.blocks import Block, Floats, join_rows, stop_buffering, take_rows
 from ...core.notices import Report
 from .. import ops
 from ..nodes import Constant, Node, Program
-from ..primitives import Distances, Opaque, TreeWalk
+from ..primitives import Distances, MatMul, Opaque, Reduce, TreeWalk
 from .writer import NumpyWriter
 
 _TILE_CELLS = 1 << 19  # of the widest node
-# Under 8,192 rows NumPy copies a broadcast operand into buffers, which doubles the cost of a comparison.
 _MAX_TILE_ROWS, _MAX_SPARSE_ROWS = 8192, 65_536  # a tile of texts looks its distinct words up anew
 # Most loops run along the rows, so a wide program takes larger tiles, as far as memory allows.
 _EFFICIENT_ROWS, _MAX_TILE_CELLS, _MIN_TILE_ROWS = 256, 1 << 22, 16
@@ -24,7 +23,14 @@ _ROW_MAJOR_CELLS = 1 << 16  # loops over distances and leaves run along the feat
 class Runner:
     def __init__(self, program: Program, fills: bool = False) -> None:
         """With `fills`, the program's one dense output is written into an array that the caller gives."""
-        self._run = np.errstate(all="ignore")(NumpyWriter(program).function(fills))
+        function = NumpyWriter(program).function(fills)
+
+        def unbuffered(rows: int, *arguments: Any) -> Any:
+            stop_buffering(rows)
+            return function(rows, *arguments)
+
+        has_sums = any(isinstance(node, Reduce | MatMul | Distances | Opaque) for node in program.nodes)
+        self._run = np.errstate(all="ignore")(function if has_sums else unbuffered)
         nodes = [node for node in program.nodes if not isinstance(node, Constant)]
         self.widest = max((_cells(node) for node in nodes), default=1) or 1
         fewest = max(min(_EFFICIENT_ROWS, _MAX_TILE_CELLS // self.widest), _MIN_TILE_ROWS)

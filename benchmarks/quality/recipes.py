@@ -25,7 +25,8 @@ import featurizers
 from .scoring import Fitted, Split, through
 
 _MANY_LEVELS = 40
-_CYCLES = [("dayofyear", 366, 12), ("weekday", 7, 7), ("hour", 24, 24)]  # the part, its period, its splines
+# The part, its period and its splines.
+_CYCLES = [("day_of_year", 366, 12), ("day_of_week", 7, 7), ("hour", 24, 24)]
 
 
 def preset(split: Split, model: str, name: Any = None) -> Fitted:

@@ -41,7 +41,7 @@ def test_a_linear_model_follows_a_curve(random):
 
 def test_a_linear_model_finds_a_rush_hour_that_only_working_days_have(random):
     at = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 24 * 365, 4000), unit="h")
-    y = at.hour.isin([8, 17]) * (at.weekday < 5) + random.normal(0, 0.02, 4000)
+    y = at.hour.isin([8, 17]) * (at.day_of_week < 5) + random.normal(0, 0.02, 4000)
     assert held_out_r2({"at": at}, y, "linear") > 0.95
 
 

@@ -130,7 +130,7 @@ def test_the_pages_buttons_work(http, open_page):  # noqa: F811
     url, name = str(http.base_url).rstrip("/"), unique()
     for _ in range(2):
         answered(http.post(f"/v1/featurizers/{name}/fit", json=SPEC), 201)
-    with open_page(url, ignore_https_errors=True) as page:
+    with open_page(url) as page:
         page.goto(f"{url}/ui/")
         page.get_by_role("link", name=name).first.click()
         page.wait_for_url(f"{url}/ui/featurizers/{name}")
@@ -146,7 +146,7 @@ def test_the_pages_buttons_work(http, open_page):  # noqa: F811
 
 def test_a_browser_calls_through_the_proxy_and_another_site_cannot(proxies, server, open_page):  # noqa: F811
     url = str(proxies["stripping"].base_url).rstrip("/")
-    with open_page(url, ignore_https_errors=True) as page:
+    with open_page(url) as page:
         page.goto(f"{url}/docs")
         page.click("[id$=-transform] button")
         page.click("text=Try it out")

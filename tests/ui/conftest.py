@@ -56,8 +56,8 @@ def open_page(server):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        # A window and a cache for each test would be slow.
-        context = browser.new_context(base_url=server.url)
+        # A window and a cache for each test would be slow. The proxy's tests sign their own certificate.
+        context = browser.new_context(base_url=server.url, ignore_https_errors=True)
         context.new_page()  # keeps the window open
         yield opened
         browser.close()

@@ -5,6 +5,7 @@ import sys
 import warnings
 from datetime import timedelta
 from decimal import Decimal
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -239,3 +240,9 @@ def test_a_default_fit_blames_no_step_for_a_column_in_doubt():
     with pytest.raises(FeaturizerError) as refusal:
         fit({"x": ["1.5", "2.5", "unknown", "4.5"]})
     assert refusal.value.detail == table.warnings[0]["detail"]
+
+
+def test_rows_are_read_while_another_thread_is_importing_scipy(monkeypatch):
+    featurizer = fit({"x": [1.5, 2.5]}, AS_IS)
+    monkeypatch.setitem(sys.modules, "scipy.sparse", ModuleType("scipy.sparse"))
+    assert featurizer.transform({"x": [3.5]}).tolist() == [[3.5]]

@@ -30,8 +30,9 @@ class Typed:
 
 
 def is_sparse(value: Any) -> bool:
-    sparse = sys.modules.get("scipy.sparse")  # nobody holds a sparse matrix without having imported it
-    return sparse is not None and bool(sparse.issparse(value))
+    # Nobody holds a sparse matrix without having imported SciPy. Another thread may be halfway through that.
+    issparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+    return issparse is not None and bool(issparse(value))
 
 
 def is_text(column: Column) -> bool:

@@ -38,7 +38,10 @@ def rows() -> list[Row]:
 def _seconds_a_call(
     servers: Sequence[Server], body: bytes, headers: dict[str, str], calls: int, turns: int
 ) -> list[float]:
-    """All the CPU time between two writes of the counts, so that counting and storing them are in it."""
+    """All the CPU time between two writes of the counts, so that counting and storing them are in it.
+
+    Asking for the report forces the write. Making the report is no part of watching, so a second one is taken off.
+    """
     posts = [partial(server.post, TRANSFORM, body, headers) for server in servers]
     assert len({post() for post in posts}) == 1, "the replies differ"
     before = [_stored_rows(server) for server in servers]
@@ -50,7 +53,10 @@ def _seconds_a_call(
                 post()
     after = [_stored_rows(server) for server in servers]
     assert after[0] >= before[0] + calls * turns and after[1] == 0, "only the first must watch"
-    return [(clock() - start) / (calls * turns) for clock, start in zip(clocks, began, strict=True)]
+    ended = [clock() for clock in clocks]
+    assert [_stored_rows(server) for server in servers] == after
+    spans = zip(clocks, began, ended, strict=True)
+    return [(end - start - (clock() - end)) / (calls * turns) for clock, start, end in spans]
 
 
 def _stored_rows(server: Server) -> int:

@@ -1,18 +1,19 @@
-"""A short cut from one clean dict to its features. It gives what the general path would, or None."""
+"""A short cut from one clean dict to its cells. It gives what the general reader would, or None."""
 
 import math
 from collections.abc import Callable
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeAlias
 
-from ..core.blocks import Block
 from ..formats.cells.values import BadCell
 from ..formats.rows.reader import RowReader
 from ..plan.plan import Plan
 from ..program.script import Script
 
+Cells: TypeAlias = tuple[Any, ...]  # the dense values and then the strings, as `Plan.run_record` takes them
 
-def record_transformer(reader: RowReader, plan: Plan) -> Callable[[dict[Any, Any]], Block | None]:
+
+def record_reader(reader: RowReader, plan: Plan) -> Callable[[dict[Any, Any]], Cells | None]:
     if not reader.fast or not plan.run_record or any(each.type == "vector" for each in reader.inputs):
         return lambda record: None
     script = Script(nan=math.nan, refusals=(BadCell, KeyError, OverflowError, UnicodeError))
@@ -32,5 +33,5 @@ def record_transformer(reader: RowReader, plan: Plan) -> Callable[[dict[Any, Any
             "    else: return None",
         ]
     script.lines += ["try:", *(f"    {line}" for line in reading), "except refusals: return None"]
-    script.lines.append(f"return {script.bind(plan.run_record)}({', '.join(names)})")
+    script.lines.append(f"return {', '.join(names)},")
     return script.function(["record"])

@@ -15,7 +15,7 @@ from ..plan.plan import Plan
 from .artifact import load_version
 from .lineage import Lineage
 from .reading import reader_of
-from .record import record_transformer
+from .record import Cells, record_reader
 from .schema import input_schema
 
 Batches = Iterator[tuple[Block, dict[str, Any]]]  # features, and the carried columns as Arrow arrays
@@ -45,8 +45,16 @@ class Runtime:
         return reader_of(self.version)
 
     @cached_property
-    def transform_record(self) -> Callable[[dict[Any, Any]], Block | None]:
-        return record_transformer(self.reader, self.plan)
+    def read_record(self) -> Callable[[dict[Any, Any]], Cells | None]:
+        return record_reader(self.reader, self.plan)
+
+    def transform_cells(self, cells: Cells | None) -> Block | None:
+        """None if the record needs the general path, as it does for a warning."""
+        run = self.plan.run_record
+        return run(*cells) if cells and run else None
+
+    def transform_record(self, record: dict[Any, Any]) -> Block | None:
+        return self.transform_cells(self.read_record(record))
 
     def input_schema(self) -> dict[str, Any]:
         return input_schema(self.version)

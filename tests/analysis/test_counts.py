@@ -72,12 +72,13 @@ def test_records_kept_as_cells_count_as_their_frames_do(names):
     featurizer = featurizers.fit(rows, steps, types=types)
     assert all(featurizer._runtime.transform_record(row) is not None for row in rows)
     sampler = Sampler(featurizer._runtime)
-    found = sampler.count_rows(4, [sampler.sample_record(row, 100) for row in rows])
+    cells = list(map(featurizer._runtime.read_record, rows))
+    assert all(sampler.sample_record(each, 100) for each in cells)
+    found = sampler.count_rows(4, sampler.end_round()[1])
     assert found.to_bytes() == served_counts(featurizer, *rows).to_bytes()
 
-    kept = list(filter(None, (sampler.sample_record(rows[0], 100) for _ in range(40_000))))
-    assert len(kept) < 3 * WHOLE_ROWS
-    assert sampler.count_rows(40_000, kept).sums[0] == pytest.approx(40_000, rel=0.1)
+    assert sum(sampler.sample_record(cells[0], 100) for _ in range(40_000)) < 3 * WHOLE_ROWS
+    assert sampler.count_rows(40_000, sampler.end_round()[1]).sums[0] == pytest.approx(40_000, rel=0.1)
 
 
 def test_no_string_or_exact_number_of_a_row_is_stored():

@@ -6,6 +6,7 @@ import msgspec
 
 from featurizers.core.limits import Limits
 from featurizers.formats.writers import json_reply
+from featurizers.versions.record import Cells
 
 from ...state.loaded import Loaded
 from .options import Options
@@ -23,8 +24,8 @@ _DEPTH = 3  # of a wrapped record
 
 def answer_record(
     loaded: Loaded, options: Options, body: bytes, limits: Limits
-) -> tuple[dict[str, Any], bytes] | None:
-    """The record, and the reply that the general path would give. None if there is more to it than that."""
+) -> tuple[Cells, bytes] | None:
+    """The record's cells, and the reply that the general path would give. None if there is more to it than that."""
     plan = loaded.runtime.plan
     if (
         not options.plain
@@ -39,7 +40,8 @@ def answer_record(
     except (msgspec.MsgspecError, UnicodeError):
         return None
     (record,) = decoded.rows if isinstance(decoded, _Wrapped) else decoded
-    features: Any = loaded.runtime.transform_record(record)
-    if features is None:
+    cells = loaded.runtime.read_record(record)
+    features: Any = loaded.runtime.transform_cells(cells)
+    if cells is None or features is None:
         return None
-    return record, json_reply(features, options.names_of(loaded.names), loaded.head, ())
+    return cells, json_reply(features, options.names_of(loaded.names), loaded.head, ())

@@ -5,19 +5,20 @@ are kept and each weighs twice as much. So the work grows with the logarithm of 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from random import random
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from featurizers.compare.counts import Baseline, Counts
-from featurizers.core.blocks import join_rows, size_in_bytes
-from featurizers.core.limits import LIBRARY_LIMITS, MIB
+from featurizers.core.blocks import Strings, join_rows, size_in_bytes
+from featurizers.core.limits import MIB
 from featurizers.core.notices import Report
 from featurizers.core.table import Frame
 from featurizers.formats.rows.reader import OpenRows, ReadRows
-from featurizers.formats.sources.base import picker, transposed
+from featurizers.versions.record import Cells
 from featurizers.versions.runtime import Runtime
 from featurizers.versions.version import Version
 
@@ -25,14 +26,11 @@ WATCHED_INPUTS = 1000
 WHOLE_ROWS = 5000  # of one version, in one round
 _WHOLE_BYTES = 8 * MIB  # the same, for large rows
 _BYTES_OF_A_CHARACTER = 16  # a text is small to hold, but slow to split into words
-_CELL_GROWTH = 8  # of a cell as a Python object, against one in an array
+_BYTES_OF_A_STRING = 64  # as a Python object, without its characters
 
 _generator = np.random.default_rng()
 
-Cells = Sequence[Any]  # of one record, as they were sent
-Sample = tuple[
-    int, Frame | Cells, int
-]  # the weight of its rows, the rows, and about how many bytes they hold
+Sample = tuple[int, Frame, int]  # the weight of its rows, the rows, and about how many bytes they hold
 
 
 def baseline_of(version: Version) -> Baseline:
@@ -43,8 +41,8 @@ class Sampler:
     """One version's rows of this round. Their `load`, in bytes, sets the rate."""
 
     def __init__(self, runtime: Runtime) -> None:
-        version, self._reader = runtime.version, runtime.reader
-        self.baseline, self._cells_of = baseline_of(version), picker(self._reader.names)
+        version = runtime.version
+        self.baseline = baseline_of(version)
         self.rows = self.load = 0
         self.samples: list[Sample] = []
         characters = sum(
@@ -56,38 +54,48 @@ class Sampler:
         self.row_load = max(
             _WHOLE_BYTES // WHOLE_ROWS, self.row_bytes + int(characters) * _BYTES_OF_A_CHARACTER
         )
+        self._strings = sum(column.form == "strings" for column in version.inputs)
+        self._numbers = len(version.inputs) - self._strings
+        self._pack = Struct(f"{self._numbers}d").pack
+        self.record_bytes = self.row_bytes + self._strings * _BYTES_OF_A_STRING
+        self._records: dict[int, tuple[bytearray, list[Any]]] = defaultdict(lambda: (bytearray(), []))
 
-    def sample_record(self, record: dict[str, Any], body_bytes: int) -> Sample | None:
-        """Of a request that succeeded. Its cells are read later, in bulk."""
-        self.load += max(self.row_load, body_bytes)
+    def sample_record(self, cells: Cells, body_bytes: int) -> bool:
+        """Whether this record, of a request that succeeded, is kept. Packed numbers are the cheapest to hold."""
+        self.load += body_bytes if body_bytes > self.row_load else self.row_load
         weight = _weight_at(self.load)
         if random() * weight >= 1:
-            return None
-        return weight, self._cells_of(record), body_bytes + _CELL_GROWTH * self.row_bytes
+            return False
+        numbers, strings = self._records[weight]
+        numbers += self._pack(*cells[: self._numbers])
+        strings += cells[self._numbers :]
+        return True
 
     def end_round(self) -> tuple[int, list[Sample]]:
-        ended = self.rows, self.samples
+        packed = [(weight, self._unpacked(*kept), 0) for weight, kept in self._records.items()]
+        ended = self.rows, self.samples + packed
         self.rows, self.load, self.samples = 0, 0, []
+        self._records.clear()
         return ended
 
-    def count_rows(self, rows: int, samples: list[Sample]) -> Counts:
-        return self.baseline.count_samples(rows, self._joined(samples))
+    def _unpacked(self, numbers: bytearray, strings: list[str | None]) -> Frame:
+        width = self._strings
+        rows = (len(numbers) // 8 + len(strings)) // (self._numbers + width)
+        dense = np.frombuffer(numbers).reshape(rows, self._numbers).T
+        return Frame(rows, dense, [Strings(strings[at::width]) for at in range(width)], [], [])
 
-    def _joined(self, samples: list[Sample]) -> Iterator[tuple[int, Frame]]:
-        """Few frames for each weight, since counting costs by the call more than by the row."""
-        frames, records, names = defaultdict(list), defaultdict(list), self._reader.names
-        for weight, kept, _ in samples:
-            if isinstance(kept, Frame):
-                frames[weight].append(kept.blocks)
-            else:
-                records[weight].append(kept)
-        for weight, blocks in frames.items():
-            dense, strings, vectors, *sparse = map(join_rows, zip(*blocks, strict=True))
-            yield weight, Frame(dense.shape[1], dense, strings, vectors, sparse)
-        for weight, cells in records.items():
-            columns = dict(zip(names, transposed(cells, len(names)), strict=True))
-            for frame, _ in self._reader.open(columns, limits=LIBRARY_LIMITS).batches(Report()):
-                yield weight, frame
+    def count_rows(self, rows: int, samples: list[Sample]) -> Counts:
+        return self.baseline.count_samples(rows, _joined(samples))
+
+
+def _joined(samples: list[Sample]) -> Iterator[tuple[int, Frame]]:
+    """One frame for each weight, since counting costs by the call more than by the row."""
+    frames = defaultdict(list)
+    for weight, frame, _ in samples:
+        frames[weight].append(frame.blocks)
+    for weight, blocks in frames.items():
+        dense, strings, vectors, *sparse = map(join_rows, zip(*blocks, strict=True))
+        yield weight, Frame(dense.shape[1], dense, strings, vectors, sparse)
 
 
 class Served:

@@ -11,6 +11,7 @@ from anyio import to_thread
 from featurizers.compare.drift import ignored_columns
 from featurizers.core.limits import MIB
 from featurizers.formats.rows.reader import OpenRows
+from featurizers.versions.record import Cells
 from featurizers.versions.version import Version
 
 from ...base.logs import log
@@ -19,7 +20,7 @@ from ...db.database import Database
 from ...db.versions import StoredVersion
 from ..loaded import Loaded
 from .report import Span, read_series, report_on
-from .sampling import Sample, Sampler, Served
+from .sampling import Sampler, Served
 from .writer import Writer
 
 if TYPE_CHECKING:
@@ -51,29 +52,25 @@ class Traffic:
         sampler = self._samplers.setdefault(version.id, served.sampler)
         sampler.rows += rows
         sampler.load += served.load
-        if served.samples:
-            self._hold(sampler, served.samples)
+        if served.samples and self._held_bytes < HELD_BYTES:
+            sampler.samples += served.samples
+            self._count_held(sum(size for _, _, size in served.samples))
 
-    def add_record(
-        self, version: StoredVersion, loaded: Loaded, record: dict[str, Any], body_bytes: int
-    ) -> None:
-        """In place of `watch` and `add`, for a record that `transform_record` took. Call it on the event loop."""
+    def add_record(self, version: StoredVersion, loaded: Loaded, cells: Cells, body_bytes: int) -> None:
+        """In place of `watch` and `add`, for a record that had no frame. Call it on the event loop."""
         if self._watching:
             sampler = self._samplers.get(version.id) or self._new_sampler(version, loaded)
             sampler.rows += 1
-            if sample := sampler.sample_record(record, body_bytes):
-                self._hold(sampler, [sample])
+            if self._held_bytes < HELD_BYTES and sampler.sample_record(cells, body_bytes):
+                self._count_held(body_bytes + sampler.record_bytes)
 
     def _new_sampler(self, version: StoredVersion, loaded: Loaded) -> Sampler:
         return self._samplers.setdefault(version.id, Sampler(loaded.runtime))
 
-    def _hold(self, sampler: Sampler, samples: list[Sample]) -> None:
-        if self._held_bytes < HELD_BYTES:
-            sampler.samples += samples
-            for _, _, size in samples:
-                self._held_bytes += size
-            if self._held_bytes > HELD_BYTES // 2:
-                self._filling.set()
+    def _count_held(self, size: int) -> None:
+        self._held_bytes += size
+        if self._held_bytes > HELD_BYTES // 2:
+            self._filling.set()
 
     async def report(
         self,

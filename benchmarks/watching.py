@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 
 from . import workload
@@ -10,6 +11,7 @@ from .processes import JSON, Server, cpu_clock, our_service
 from .service import ARROW_BOTH_WAYS, TRANSFORM, as_arrow, as_records
 
 TRAFFIC = TRANSFORM.replace("/transform", "/traffic")
+FLAGS = [[], ["--no-watch-traffic"]]
 PAIRS = 4  # of servers: two starts of one program differ by about as much as watching costs
 
 
@@ -17,17 +19,19 @@ def rows() -> list[Row]:
     one, large = as_records(workload.make_table(1, seed=1)), workload.make_table(100_000, seed=1)
     # Each is a request, how many of them a server gets in one turn, and the number of turns.
     works = {
-        "1 JSON record": (one, JSON, 20, 500),
+        "1 JSON record": (one, JSON, 20, 1000),  # about as long as a round of counting
         "100,000 JSON records": (as_records(large), JSON, 1, 6),
         "100,000 rows as Arrow": (as_arrow(large), ARROW_BOTH_WAYS, 1, 25),
     }
     training, times = as_arrow(workload.training_table()), {work: [0.0, 0.0] for work in works}
-    for _ in range(PAIRS):
-        with our_service() as watching, our_service("--no-watch-traffic") as plain:
-            for server in (watching, plain):
+    for pair in range(PAIRS):
+        order = (-1) ** pair  # so that neither always starts first
+        with ExitStack() as stack:
+            started = [stack.enter_context(our_service(*flags)) for flags in FLAGS[::order]]
+            for server in started:
                 server.fit("workload", dataset=server.upload(training), steps=workload.STEPS)
             for work, request in works.items():
-                for at, seconds in enumerate(_seconds_a_call([watching, plain], *request)):
+                for at, seconds in enumerate(_seconds_a_call(started[::order], *request)):
                     times[work][at] += seconds / PAIRS
     return [
         Row(f"HTTP, {work}", "no_watch_traffic", *each, must=1.05, as_cost=True)

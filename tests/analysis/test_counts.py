@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
-from featurizers_server.state.traffic.sampling import WHOLE_ROWS, Sampler, baseline_of
+from featurizers_server.state.traffic.sampling import WHOLE_RECORDS, WHOLE_ROWS, Sampler, baseline_of
 
 import featurizers
 from featurizers.compare.counts import Counts
@@ -77,7 +77,8 @@ def test_records_kept_as_cells_count_as_their_frames_do(names):
     found = sampler.count_rows(4, sampler.end_round()[1])
     assert found.to_bytes() == served_counts(featurizer, *rows).to_bytes()
 
-    assert sum(sampler.sample_record(cells[0], 100) for _ in range(40_000)) < 3 * WHOLE_ROWS
+    kept = [sampler.sample_record(cells[0], 100) for _ in range(40_000)]
+    assert all(kept[:WHOLE_RECORDS]) and sum(kept) < 4 * WHOLE_RECORDS
     assert sampler.count_rows(40_000, sampler.end_round()[1]).sums[0] == pytest.approx(40_000, rel=0.1)
 
 

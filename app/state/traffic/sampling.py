@@ -24,6 +24,7 @@ from featurizers.versions.version import Version
 
 WATCHED_INPUTS = 1000
 WHOLE_ROWS = 5000  # of one version, in one round
+WHOLE_RECORDS = 2000  # the same, for rows that come one by one, which cost more to keep
 _WHOLE_BYTES = 8 * MIB  # the same, for large rows
 _BYTES_OF_A_CHARACTER = 16  # a text is small to hold, but slow to split into words
 _BYTES_OF_A_STRING = 64  # as a Python object, without its characters
@@ -54,6 +55,7 @@ class Sampler:
         self.row_load = max(
             _WHOLE_BYTES // WHOLE_ROWS, self.row_bytes + int(characters) * _BYTES_OF_A_CHARACTER
         )
+        self._record_load = max(_WHOLE_BYTES // WHOLE_RECORDS, self.row_load)
         self._strings = sum(column.form == "strings" for column in version.inputs)
         self._numbers = len(version.inputs) - self._strings
         self._pack = Struct(f"{self._numbers}d").pack
@@ -62,7 +64,7 @@ class Sampler:
 
     def sample_record(self, cells: Cells, body_bytes: int) -> bool:
         """Whether this record, of a request that succeeded, is kept. Packed numbers are the cheapest to hold."""
-        self.load += body_bytes if body_bytes > self.row_load else self.row_load
+        self.load += body_bytes if body_bytes > self._record_load else self._record_load
         weight = _weight_at(self.load)
         if random() * weight >= 1:
             return False

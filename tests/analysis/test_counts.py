@@ -73,12 +73,16 @@ def test_records_kept_as_cells_count_as_their_frames_do(names):
     assert all(featurizer._runtime.transform_record(row) is not None for row in rows)
     sampler = Sampler(featurizer._runtime)
     cells = list(map(featurizer._runtime.read_record, rows))
-    assert all(sampler.sample_record(each, 100) for each in cells)
+    for each in cells:
+        sampler.keep_record(each, 100)
     found = sampler.count_rows(4, sampler.end_round()[1])
     assert found.to_bytes() == served_counts(featurizer, *rows).to_bytes()
 
-    kept = [sampler.sample_record(cells[0], 100) for _ in range(40_000)]
-    assert all(kept[:WHOLE_RECORDS]) and sum(kept) < 4 * WHOLE_RECORDS
+    kept = [0]  # the numbers of the records
+    while kept[-1] < 40_000:
+        sampler.keep_record(cells[0], 100)
+        kept.append(kept[-1] + 1 + sampler.records_to_pass)
+    assert kept[WHOLE_RECORDS] == WHOLE_RECORDS and len(kept) < 4 * WHOLE_RECORDS
     assert sampler.count_rows(40_000, sampler.end_round()[1]).sums[0] == pytest.approx(40_000, rel=0.1)
 
 

@@ -45,6 +45,7 @@ class Sampler:
         version = runtime.version
         self.baseline = baseline_of(version)
         self.rows = self.load = 0
+        self.records_to_pass, self._record_weight = 0, 1
         self.samples: list[Sample] = []
         characters = sum(
             profile.distributions["length"].high
@@ -62,21 +63,20 @@ class Sampler:
         self.record_bytes = self.row_bytes + self._strings * _BYTES_OF_A_STRING
         self._records: dict[int, tuple[bytearray, list[Any]]] = defaultdict(lambda: (bytearray(), []))
 
-    def sample_record(self, cells: Cells, body_bytes: int) -> bool:
-        """Whether this record, of a request that succeeded, is kept. Packed numbers are the cheapest to hold."""
-        self.load += body_bytes if body_bytes > self._record_load else self._record_load
-        weight = _weight_at(self.load)
-        if random() * weight >= 1:
-            return False
-        numbers, strings = self._records[weight]
-        numbers += self._pack(*cells[: self._numbers])
+    def keep_record(self, cells: Cells, body_bytes: int) -> None:
+        """Keep a record for those that were passed over, and draw how many to pass over next."""
+        numbers, strings = self._records[self._record_weight]
+        numbers += self._pack(*cells[: self._numbers])  # the cheapest form to hold and to count
         strings += cells[self._numbers :]
-        return True
+        self.load += self._record_weight * max(body_bytes, self._record_load)
+        self._record_weight = _weight_at(self.load)
+        self.records_to_pass = int(random() * (2 * self._record_weight - 1))
 
     def end_round(self) -> tuple[int, list[Sample]]:
         packed = [(weight, self._unpacked(*kept), 0) for weight, kept in self._records.items()]
         ended = self.rows, self.samples + packed
         self.rows, self.load, self.samples = 0, 0, []
+        self.records_to_pass, self._record_weight = 0, 1
         self._records.clear()
         return ended
 

@@ -61,7 +61,10 @@ class Traffic:
         if self._watching:
             sampler = self._samplers.get(version.id) or self._new_sampler(version, loaded)
             sampler.rows += 1
-            if self._held_bytes < HELD_BYTES and sampler.sample_record(cells, body_bytes):
+            if sampler.records_to_pass:  # most of a busy process's records: even a call would show
+                sampler.records_to_pass -= 1
+            elif self._held_bytes < HELD_BYTES:
+                sampler.keep_record(cells, body_bytes)
                 self._count_held(body_bytes + sampler.record_bytes)
 
     def _new_sampler(self, version: StoredVersion, loaded: Loaded) -> Sampler:

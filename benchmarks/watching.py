@@ -19,7 +19,7 @@ def rows() -> list[Row]:
     one, large = as_records(workload.make_table(1, seed=1)), workload.make_table(100_000, seed=1)
     # Each is a request, how many of them a server gets in one turn, and the number of turns.
     works = {
-        "1 JSON record": (one, JSON, 20, 1000),  # about as long as a round of counting
+        "1 JSON record": (one, JSON, 20, 2000),  # about as long as a round of counting
         "100,000 JSON records": (as_records(large), JSON, 1, 6),
         "100,000 rows as Arrow": (as_arrow(large), ARROW_BOTH_WAYS, 1, 25),
     }

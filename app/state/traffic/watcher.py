@@ -26,7 +26,7 @@ from .writer import Writer
 if TYPE_CHECKING:
     from ..service import Call
 
-ROUND_SECONDS = 10
+ROUND_SECONDS = 20
 HELD_BYTES = 32 * MIB  # of samples. At half of this a round ends early, and beyond it rows are only numbered.
 _FLUSH_SECONDS = 3  # the longest that a report or a shutdown waits for the database
 

@@ -96,6 +96,18 @@ def test_a_large_batch_is_sampled_and_the_report_says_so(server, version):
     assert [each["code"] for each in report["warnings"]] == ["sampled"] and report["counted_rows"] < 20_000
 
 
+def test_many_single_records_are_sampled_and_still_numbered_exactly(server):
+    names = ["age", "size", "city"]  # a quote in a name would send each record down the general path
+    version = fit(server.http, rows=rows_of(1000, 0).rename_columns(names).to_pylist())
+    url, sent = f"{address(version)}/transform", 0
+    for count in (4501, 7):  # a report ends the round, perhaps among records that are being passed over
+        for record in rows_of(count, 2, stuck=True).rename_columns(names).to_pylist():
+            assert server.http.post(url, json=[record]).status_code == 200
+        sent += count
+        report = answered(server.http.get(f"{address(version)}/traffic"))
+        assert (report["rows"], report["drifted"], report["sampled"]) == (sent, ["age"], True)
+
+
 def test_a_refused_batch_does_not_thin_out_the_requests_after_it(server, version):
     url, table = f"{address(version)}/transform", rows_of(100_000, 2)
     broken = table.set_column(1, "size", pa.array(["1"] * 99_999 + ["big"]))

@@ -84,6 +84,8 @@ def _stored_versions(sizes: tuple[int, int]) -> list[str]:
             while stored < size:
                 stored = json.loads(server.post("/v1/featurizers/workload/import", artifact, {}))["version"]
                 server.post(TRANSFORM, body)
+            # A report counts the rows served so far, which would otherwise fall among the timed requests.
+            server.send("GET", "/v1/featurizers/workload@1/traffic").read()
             time.sleep(0.5)
             times += interleaved([partial(server.post, TRANSFORM, body)], [cpu_clock(server.pid)])
             peaks.append(memory(server.pid))

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.blocks import Floats, Ints, Strings, Vectors, rows_of_entries
+from ..core.blocks import Floats, Ints, Strings, Vectors
 from ..core.features import group_positions
 from ..core.table import Input
 from ..statistics import Batch
@@ -42,8 +42,10 @@ class _WeightedSums:
             return np.concatenate([_bits(values) @ weights for _, values in tiles(block)])
         if isinstance(block, list):
             return np.array([_of_column(column, weights) for column in block])
+        terms = _bits(block.data)
+        terms *= weights.repeat(np.diff(block.indptr))
         sums = np.zeros(block.shape[1], np.uint64)
-        np.add.at(sums, block.indices, _bits(block.data) * weights[rows_of_entries(block)])
+        np.add.at(sums, block.indices, terms)
         return sums
 
     def merge(self, earlier: Words, later: Words) -> Words:

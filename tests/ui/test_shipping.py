@@ -6,6 +6,7 @@ import re
 import psycopg
 from playwright.sync_api import expect
 
+from tests.support.minio import Minio
 from tests.support.postgres import Postgres
 from tests.support.server import Server, unique
 from tests.ui.actions import fit_rows, press
@@ -136,3 +137,22 @@ def test_a_table_is_taken_fitted_and_taken_again_under_a_path_prefix(tmp_path, o
                 assert reply.is_success and all(each.startswith("/ml/") for each in addresses), path
                 waiting = list({*waiting, *(each for each in addresses if each.startswith("/ml/ui"))} - seen)
             assert {"/ml/ui/jobs", "/ml/ui/featurizers/flights@1/traffic"} <= seen
+
+
+def test_a_file_is_taken_from_a_bucket_and_its_path_survives_a_reload(tmp_path, open_page):
+    with Minio(tmp_path) as minio:
+        bucket = minio.new_bucket({"raw/2025/fares.csv": b"fare;tip\n1,5;2\n2,5;3\n4,5;1\n"})
+        server = Server(tmp_path / "service", "--source", f"lake=s3://{bucket}/raw", env=minio.env)
+        with server, open_page(server.url) as page:
+            page.goto(f"{server.url}/ui")
+            page.get_by_label("File or Parquet folder").fill("2025/fares.csv")
+            expect(page.get_by_label("Table or view")).to_be_hidden()
+            page.reload()
+            expect(page.get_by_label("File or Parquet folder")).to_have_value("2025/fares.csv")
+            press(page, "Take a snapshot")
+            expect(page.locator(".facts")).to_contain_text("lake: 2025/fares.csv")
+            page.locator("#name").fill("fares")
+            press(page, "Fit")
+            page.wait_for_url("**/ui/featurizers/fares@1")
+            version = server.http.get("/v1/featurizers/fares@1").json()
+            assert (version["rows"], [each["type"] for each in version["inputs"]]) == (3, ["number"] * 2)

@@ -64,24 +64,17 @@ class Sampler:
         self._records: dict[int, tuple[bytearray, list[Any]]] = defaultdict(lambda: (bytearray(), []))
 
     def keep_record(self, cells: Cells, body_bytes: int) -> None:
-        """Keep a record for those that were passed over, and draw how many to pass over next.
-
-        `rows` includes those in advance. Code that runs once a request is cold, so each call that it spares shows.
-        """
-        weight = self._record_weight
-        numbers, strings = self._records[weight]
+        """Keep a record for those that were passed over, and draw how many to pass over next."""
+        numbers, strings = self._records[self._record_weight]
         numbers += self._pack(*cells[: self._numbers])  # the cheapest form to hold and to count
         strings += cells[self._numbers :]
-        self.load += weight * (body_bytes if body_bytes > self._record_load else self._record_load)
-        if self.load >= weight * _WHOLE_BYTES:
-            weight = self._record_weight = _weight_at(self.load)
-        if weight > 1:
-            self.records_to_pass = int(random() * (2 * weight - 1))
-        self.rows += 1 + self.records_to_pass
+        self.load += self._record_weight * max(body_bytes, self._record_load)
+        self._record_weight = _weight_at(self.load)
+        self.records_to_pass = int(random() * (2 * self._record_weight - 1))
 
     def end_round(self) -> tuple[int, list[Sample]]:
         packed = [(weight, self._unpacked(*kept), 0) for weight, kept in self._records.items()]
-        ended = self.rows - self.records_to_pass, self.samples + packed
+        ended = self.rows, self.samples + packed
         self.rows, self.load, self.samples = 0, 0, []
         self.records_to_pass, self._record_weight = 0, 1
         self._records.clear()

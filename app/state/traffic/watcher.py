@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from ..service import Call
 
 ROUND_SECONDS = 20
-HELD_BYTES = 32 * MIB  # of samples. Beyond it rows are only numbered.
-_EARLY_BYTES = HELD_BYTES // 2  # at which a round ends early
+HELD_BYTES = 32 * MIB  # of samples. At half of this a round ends early, and beyond it rows are only numbered.
 _FLUSH_SECONDS = 3  # the longest that a report or a shutdown waits for the database
 
 
@@ -55,26 +54,26 @@ class Traffic:
         sampler.load += served.load
         if served.samples and self._held_bytes < HELD_BYTES:
             sampler.samples += served.samples
-            self._held_bytes += sum(size for _, _, size in served.samples)
-            if self._held_bytes > _EARLY_BYTES:
-                self._filling.set()
+            self._count_held(sum(size for _, _, size in served.samples))
 
     def add_record(self, version: StoredVersion, loaded: Loaded, cells: Cells, body_bytes: int) -> None:
         """In place of `watch` and `add`, for a record that had no frame. Call it on the event loop."""
         if self._watching:
             sampler = self._samplers.get(version.id) or self._new_sampler(version, loaded)
-            if sampler.records_to_pass:  # most of a busy process's records
+            sampler.rows += 1
+            if sampler.records_to_pass:  # most of a busy process's records: even a call would show
                 sampler.records_to_pass -= 1
             elif self._held_bytes < HELD_BYTES:
                 sampler.keep_record(cells, body_bytes)
-                self._held_bytes += body_bytes + sampler.record_bytes
-                if self._held_bytes > _EARLY_BYTES:
-                    self._filling.set()
-            else:
-                sampler.rows += 1
+                self._count_held(body_bytes + sampler.record_bytes)
 
     def _new_sampler(self, version: StoredVersion, loaded: Loaded) -> Sampler:
         return self._samplers.setdefault(version.id, Sampler(loaded.runtime))
+
+    def _count_held(self, size: int) -> None:
+        self._held_bytes += size
+        if self._held_bytes > HELD_BYTES // 2:
+            self._filling.set()
 
     async def report(
         self,

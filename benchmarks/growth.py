@@ -20,7 +20,7 @@ import featurizers
 from . import workload
 from .harness import Work, duration, interleaved, markdown
 from .processes import cpu_clock, memory
-from .service import TRANSFORM, as_records, fitted_service
+from .service import TRAFFIC, TRANSFORM, as_records, fitted_service
 
 _HEADER = ["Work", "CPU time", "Growth", "Memory", "Growth", "scikit-learn", "Growth"]
 
@@ -85,7 +85,7 @@ def _stored_versions(sizes: tuple[int, int]) -> list[str]:
                 stored = json.loads(server.post("/v1/featurizers/workload/import", artifact, {}))["version"]
                 server.post(TRANSFORM, body)
             # A report counts the rows served so far, which would otherwise fall among the timed requests.
-            server.send("GET", "/v1/featurizers/workload@1/traffic").read()
+            server.send("GET", TRAFFIC).read()
             time.sleep(0.5)
             times += interleaved([partial(server.post, TRANSFORM, body)], [cpu_clock(server.pid)])
             peaks.append(memory(server.pid))

@@ -17,6 +17,7 @@ from .harness import Clock, Row, Work, interleaved, table
 from .processes import Server, cpu_clock, free_port, our_service, serving
 
 TRANSFORM = "/v1/featurizers/workload@latest/transform"
+TRAFFIC = TRANSFORM.replace("/transform", "/traffic")
 ONE_RECORD = "HTTP, 1 JSON record"
 SHORT_ROUNDS = 25  # a shared machine changes its pace by the second, and five rounds take two
 ARROW = "application/vnd.apache.arrow.stream"

@@ -8,9 +8,8 @@ from functools import partial
 from . import workload
 from .harness import Row, table
 from .processes import JSON, Server, cpu_clock, our_service
-from .service import ARROW_BOTH_WAYS, TRANSFORM, as_arrow, as_records
+from .service import ARROW_BOTH_WAYS, TRAFFIC, TRANSFORM, as_arrow, as_records
 
-TRAFFIC = TRANSFORM.replace("/transform", "/traffic")
 FLAGS = [[], ["--no-watch-traffic"]]
 PAIRS = 4  # of servers: two starts of one program differ by about as much as watching costs
 

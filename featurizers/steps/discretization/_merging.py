@@ -6,7 +6,7 @@ An interval is one integer, with a field of bits for its rows and one for each c
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, partial
 from heapq import heapify, heappop, heappush
 from math import fsum, inf
 
@@ -16,16 +16,17 @@ from ...core.blocks import Ints
 from ...core.collector import collector_paused
 
 _MERGES_A_REPORT = 4096
+_MOST_REMEMBERED = 1 << 16
 _MANY_CLASSES = 32
 _R_SCALE = 10_000  # R adds 1 / this to every cell
 
 
 def _packed(counts: Ints) -> tuple[list[int], int]:
-    """The intervals, and the bits of a field."""
+    """The intervals, and the bits of a field. Equal ones are one object, which stays in the CPU's cache."""
     field = np.min_scalar_type(int(counts.sum())).newbyteorder("<")
     fields = np.ascontiguousarray(np.column_stack([counts.sum(axis=1), counts]), dtype=field)
     records = fields.view(f"V{fields[0].nbytes}").ravel().tolist()
-    return [int.from_bytes(each, "little") for each in records], 8 * field.itemsize
+    return [*map(cache(partial(int.from_bytes, byteorder="little")), records)], 8 * field.itemsize
 
 
 def _rounded(chi_square: float) -> float:
@@ -63,9 +64,7 @@ def _chi_square_of(classes: int, bits: int, smoothed: bool) -> Callable[[int, in
         ]
         return _rounded(fsum([(a * n - b * m) ** 2 / (a + b) for a, b in cells]) / (m * n * _R_SCALE))
 
-    return lru_cache(maxsize=1 << 16)(
-        as_in_r if smoothed else kerber
-    )  # most merges are of the same few counts
+    return as_in_r if smoothed else kerber
 
 
 @collector_paused()
@@ -74,9 +73,10 @@ def surviving_cuts(
 ) -> list[int]:
     """The intervals, after the first, whose left edge survives. Cut `i` is the left edge of interval `i`."""
     intervals, bits = _packed(counts)
-    chi_square, critical = _chi_square_of(counts.shape[1], bits, smoothed), _rounded(critical)
+    # Most merges are of the same few counts. To keep such a cache in order of use would cost a tenth of the time.
+    chi_square, critical = cache(_chi_square_of(counts.shape[1], bits, smoothed)), _rounded(critical)
     end = remaining = len(intervals)
-    previous, following = list(range(-1, end)), list(range(1, end + 1))
+    previous, following = (memoryview(np.arange(at, at + end + 1, dtype=np.int32)) for at in (-1, 1))
     scores = [inf, *map(chi_square, intervals, intervals[1:]), inf]  # infinite at the ends, and once gone
     # Most cuts over the critical value change before their turn comes, so at first they are not queued.
     for limit in (critical, sys.float_info.max):
@@ -99,6 +99,8 @@ def surviving_cuts(
                     remaining -= 1
                     if not remaining % _MERGES_A_REPORT:
                         progress(1 - remaining / end)
+                        if chi_square.cache_info().currsize > _MOST_REMEMBERED:
+                            chi_square.cache_clear()
                     before = scores[left] = chi_square(intervals[previous[left]], merged) if left else inf
                     after = scores[right] = chi_square(merged, intervals[right]) if right < end else inf
                     cut = left if before <= after else right

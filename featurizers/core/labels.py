@@ -12,6 +12,7 @@ BOOLEAN_LABELS = ("false", "true")
 
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _FEW_ROWS = 32
+_ROWS_A_LABEL = 256  # to write a label that no row uses costs about as much as to sort these
 
 
 def number_label(value: float) -> str:
@@ -32,7 +33,7 @@ def numbers_as_strings(column: Floats, boolean: tuple[str, str] | None = None) -
     codes = None
     if len(column) > _FEW_ROWS:
         # Small whole numbers, as class labels mostly are, serve as their own codes and need no sort.
-        small = column.min() >= 0 and column.max() < _FEW_ROWS
+        small = column.min() >= 0 and column.max() < max(_FEW_ROWS, len(column) // _ROWS_A_LABEL)
         if small and ((whole := column.astype(np.intp)) == column).all():
             column, codes = np.arange(whole.max() + 1, dtype=np.float64), whole
         else:

@@ -274,7 +274,16 @@ def _named(step: Step, inputs: Inputs, outputs: Sequence[Output], source: int) -
             suffix, label = (label, "") if role == "added" else (f"_{step.name}", label)
             name, column = column + suffix + name[len(column) :], column + suffix
         if role == "selected":
-            yield parent._replace(name=name, column=column, status="output")
+            yield Feature(
+                name,
+                column,
+                parent.type,
+                parent.form,
+                parent.indicator,
+                parent.register,
+                parent.position,
+                "output",
+            )
             continue
         # A dense column that went through a sparse step beside sparse ones is still a dense column.
         shown = "dense" if role == "replaced" and parent.form == "dense" and form == "sparse" else form

@@ -35,6 +35,8 @@ def collect(
         owner = nodes.setdefault(node, len(nodes))
         if len(group) == 1:
             owners[group[0]], sources[group[0]] = owner, positions[features[group[0]].position]
+        elif len(group) == len(features):
+            owners[:], sources[:] = owner, [positions[feature.position] for feature in features]
         else:
             owners[group], sources[group] = owner, [positions[features[at].position] for at in group]
     return gather(list(nodes), owners, sources, form == "sparse")

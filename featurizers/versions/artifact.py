@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, get_type_hints
 
 import msgspec
 import numpy as np
+from pydantic import TypeAdapter
 
 from ..core.collector import collector_paused
 from ..core.limits import DEFAULT_LIMITS, Limits
@@ -23,6 +24,7 @@ from .version import FittedStep, Version
 # What decides a version's outputs. The dialect of the training file does not.
 _FINGERPRINTED_INPUT_KEYS = ("name", "type", "missing_markers", "length")
 _LATER_INPUT_KEYS = ("unit", "date_order", "verbatim")  # these count where set, if the manifest lists them
+_INPUTS = TypeAdapter(list[Input])
 
 
 class StoredStep(TypedDict):
@@ -72,7 +74,7 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         spec=version.spec.model_dump(mode="json"),
         rows=version.rows,
         read_as=version.read_as,
-        inputs=[column.model_dump(mode="json") for column in version.inputs],
+        inputs=_INPUTS.dump_python(version.inputs, mode="json"),
         target=writer.encode(version.target, "target"),
         steps=steps,
         features=[feature.name for feature in version.assembly.outputs],
@@ -122,7 +124,7 @@ def load_version(data: bytes, limits: Limits = DEFAULT_LIMITS) -> Loaded:
 def _version_of(manifest: Manifest, tensors: Tensors, limits: Limits) -> Version:
     limits.check("max_steps", len(manifest["steps"]), "The number of steps")
     steps = [_fitted_step(each, tensors) for each in manifest["steps"]]
-    inputs = [Input.model_validate(each) for each in manifest["inputs"]]
+    inputs = _INPUTS.validate_python(manifest["inputs"])
     limits.check("max_features", sum(column.width for column in inputs), "The number of input features")
     profiles = msgspec.msgpack.decode(tensors["profiles"].tobytes(), type=list[ColumnProfile])
     require([each.name for each in profiles] == [each.name for each in inputs], "each input has its profile")

@@ -19,7 +19,9 @@ _METADATA_KEY = "featurizers"
 
 
 def canonical_json(value: Any) -> bytes:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    return json.dumps(
+        value, sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False
+    ).encode()
 
 
 def digest(tensors: Mapping[str, np.ndarray], preamble: bytes = b"") -> str:
@@ -32,7 +34,9 @@ def digest(tensors: Mapping[str, np.ndarray], preamble: bytes = b"") -> str:
 
 def pack(manifest: dict[str, Any], tensors: Tensors) -> bytes:
     # The manifest is a tensor because the header holds only 100 MB. Its keys keep their order.
-    text = json.dumps({"format": FORMAT, **manifest}, separators=(",", ":"), allow_nan=False)
+    text = json.dumps(
+        {"format": FORMAT, **manifest}, separators=(",", ":"), allow_nan=False, check_circular=False
+    )
     everything = {**tensors, _MANIFEST: np.frombuffer(text.encode(), dtype=np.uint8)}
     return safetensors.numpy.save(everything, metadata={_METADATA_KEY: f"sha256:{digest(everything)}"})
 

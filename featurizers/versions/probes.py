@@ -1,6 +1,8 @@
 """A few made-up rows and their features, stored with a version and replayed each time it is loaded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -63,8 +65,18 @@ def make_probes(version: Version) -> Probes:
     texts = [each.step.probe_text(each.state) for each in version.operations]
     text = " ".join([*filter(None, texts), _TEXT])
     random = np.random.default_rng(0)
-    blocks = [_made_up(*pair, text, random) for pair in zip(version.inputs, version.profiles, strict=True)]
-    frame = Frame.of_columns(version.inputs, blocks, ROWS)
+    columns, blocks = [], []
+    pairs = zip(version.inputs, version.profiles, strict=True)
+    for is_number, run in groupby(pairs, lambda pair: pair[0].type == "number"):
+        if is_number:  # as one block, which takes the same draws
+            inputs, profiles = zip(*run, strict=True)
+            columns.append(inputs[0])
+            blocks.append(_dense(profiles, len(profiles), random))
+        else:
+            for column, profile in run:
+                columns.append(column)
+                blocks.append(_made_up(column, profile, text, random))
+    frame = Frame.of_columns(columns, blocks, ROWS)
     return Probes(
         frame.dense,
         [column.to_list() for column in frame.strings],
@@ -87,11 +99,25 @@ def check_probes(version: Version, probes: Probes) -> None:
         )
 
 
+def _numbers(
+    profiles: Sequence[ColumnProfile], shape: tuple[int, int], random: np.random.Generator
+) -> Floats:
+    """Random places in each range, since round ones could sit on a bin's edge."""
+    share = random.uniform(0.05, 0.95, shape)
+    low, high = np.array([[[each.min or 0.0], [each.max or 0.0]] for each in profiles]).swapaxes(0, 1)
+    places: Floats = low * (1 - share) + high * share
+    return places
+
+
+def _dense(profiles: Sequence[ColumnProfile], width: int, random: np.random.Generator) -> Floats:
+    block = _numbers(profiles, (width, ROWS), random)
+    block[:, -1] = np.nan
+    return block
+
+
 def _made_up(column: Input, profile: ColumnProfile, text: str, random: np.random.Generator) -> Block:
-    def numbers(*shape: int) -> Floats:
-        # Random places in the range, since round ones could sit on a bin's edge.
-        share = random.uniform(0.05, 0.95, shape)
-        return (profile.min or 0.0) * (1 - share) + (profile.max or 0.0) * share
+    def numbers(count: int) -> Floats:
+        return _numbers([profile], (1, count), random).ravel()
 
     if column.form == "strings":
         known = [*profile.levels[:2], text, text[: len(text) // 2], ""]
@@ -104,6 +130,5 @@ def _made_up(column: Input, profile: ColumnProfile, text: str, random: np.random
         indices = [np.sort(random.choice(column.width, count, replace=False)) for _ in range(ROWS - 1)]
         indptr = np.minimum(np.arange(ROWS + 1), ROWS - 1) * count
         return csr(numbers(count * (ROWS - 1)), np.concatenate(indices), indptr, column.width)
-    block = numbers(column.width, ROWS)
-    block[:, -1] = np.nan
+    block = _dense([profile], column.width, random)
     return np.rint(block) if column.type == "boolean" else block

@@ -1,7 +1,9 @@
 """Turns dataclasses of arrays into JSON that points into named tensors, and back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import is_dataclass
+from itertools import accumulate
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -24,25 +26,33 @@ class TensorWriter:
 
     def encode(self, value: Any, path: str) -> Any:
         if isinstance(value, np.ndarray):
-            return self._reference(value, path)
+            return self._references([value], path)[0]
+        if isinstance(value, list | tuple):
+            if value and set(map(type, value)) == {np.ndarray}:
+                return self._references(value, path)
+            return [each if type(each) in (str, float) else self.encode(each, path) for each in value]
         if is_dataclass(value):
             return {name: self.encode(each, f"{path}.{name}") for name, each in learned_fields(value).items()}
-        if isinstance(value, list | tuple):
-            return [each if type(each) is str else self.encode(each, path) for each in value]
         if isinstance(value, dict):
             return {key: self.encode(each, path) for key, each in value.items()}
         return value.item() if isinstance(value, np.generic) else value
 
-    def _reference(self, array: NDArray[Any], path: str) -> dict[str, Any]:
+    def _references(self, arrays: Sequence[NDArray[Any]], path: str) -> list[dict[str, Any]]:
         # One integer width on every platform; and safetensors scrambles what is not C-contiguous.
-        flat = array.astype(np.int64 if array.dtype.kind in "iu" else array.dtype, copy=False).ravel()
-        arrays = self._arrays.setdefault(path, [])
-        if arrays and arrays[0].dtype != flat.dtype:
+        types = {
+            np.dtype(np.int64) if each.kind in "iu" else each for each in {array.dtype for array in arrays}
+        }
+        stored = self._arrays.setdefault(path, [])
+        if len(types.union(each.dtype for each in stored[:1])) > 1:
             raise TypeError(f"The arrays of {path} differ in type.")
-        start = self._sizes.get(path, 0)
-        arrays.append(flat)
-        self._sizes[path] = start + len(flat)
-        return {"tensor": path, "start": start, "shape": list(array.shape)}
+        stored.append(np.concatenate(arrays, axis=None, dtype=types.pop(), casting="unsafe"))
+        *starts, self._sizes[path] = accumulate(
+            (each.size for each in arrays), initial=self._sizes.get(path, 0)
+        )
+        return [
+            {"tensor": path, "start": start, "shape": [*each.shape]}
+            for start, each in zip(starts, arrays, strict=True)
+        ]
 
     def tensors(self) -> Tensors:
         return {path: np.concatenate(arrays) for path, arrays in self._arrays.items()}
@@ -50,18 +60,24 @@ class TensorWriter:
 
 def decode(encoded: Any, cls: type[T], tensors: Tensors) -> T:
     """Rebuild a value of `cls`, checking every type on the way. Its arrays are read-only."""
-    checked: set[tuple[str, int]] = set()
+    checked: Tensors = {}
+    annotations: dict[str, Any] = {}
 
     def array_of(annotation: Any, reference: dict[str, Any]) -> NDArray[Any]:
-        start, shape = reference["start"], reference["shape"]
-        require(min(start, *shape, 0) == 0, "array shapes are not negative")
-        array = tensors[reference["tensor"]][start : start + math.prod(shape)].reshape(shape)
-        if (typed := (reference["tensor"], id(annotation))) not in checked:
-            checked.add(typed)
-            (scalar,) = get_args(get_args(annotation)[-1])
-            expected = np.generic if scalar is Any else getattr(scalar, "__origin__", scalar)
-            require(np.issubdtype(array.dtype, expected), f"{reference['tensor']} holds {expected.__name__}")
-        array.flags.writeable = False
-        return array
+        name, start, shape = reference["tensor"], reference["start"], reference["shape"]
+        if annotations.get(name) is not annotation:
+            annotations[name], checked[name] = annotation, _typed(tensors[name], name, annotation)
+        require(start >= 0 and (not shape or min(shape) >= 0), "array shapes are not negative")
+        return checked[name][start : start + math.prod(shape)].reshape(shape)
 
     return msgspec.convert(encoded, cls, dec_hook=array_of)
+
+
+def _typed(tensor: NDArray[Any], name: str, annotation: Any) -> NDArray[Any]:
+    """A read-only view of the tensor, if it holds what the annotation says."""
+    (scalar,) = get_args(get_args(annotation)[-1])
+    expected = np.generic if scalar is Any else getattr(scalar, "__origin__", scalar)
+    require(np.issubdtype(tensor.dtype, expected), f"{name} holds {expected.__name__}")
+    view = tensor.view()
+    view.flags.writeable = False
+    return view

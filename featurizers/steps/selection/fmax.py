@@ -98,7 +98,7 @@ class Fmax(Selector):
                 Output("joint", 0, f":{labels[at]}:{inputs.names[feature]}", form) for at, feature in pairs
             ]
         role: Literal["selected", "replaced"] = "selected" if self.contrast == "none" else "replaced"
-        return [Output(role, position, "", form) for position in np.unique(choices.features).tolist()]
+        return [Output(role, at, "", form) for at in np.flatnonzero(np.bincount(choices.features)).tolist()]
 
     def lower(self, state: ClassFeatures, x: Node, inputs: Inputs) -> Node:
         choices = state.choices

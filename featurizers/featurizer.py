@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
+from .core.collector import collector_paused
 from .core.files import replacing
 from .core.limits import LIBRARY_LIMITS
 from .core.notices import Notice, Report, emit
@@ -100,7 +101,8 @@ class Featurizer:
             return features
         report = Report()
         read = ReadOptions.from_arguments(reading) if reading else DEFAULT_OPTIONS
-        opened = self._runtime.reader.open(rows, RowOptions(absent, invalid, (), read), LIBRARY_LIMITS)
+        options = RowOptions(absent, invalid, (), read)
+        opened = self._runtime.reader.open(rows, options, LIBRARY_LIMITS, joined=False)
         features = self._runtime.run(opened, report)
         emit(report.notices)
         return features
@@ -213,4 +215,7 @@ def fit_table(
     with ExitStack() as stack:
         version = fit_version(table, spec, datasets=table_opener(datasets, stack), progress=progress)
     emit(version.warnings, stacklevel=4)
-    return Featurizer(dump_version(version, LIBRARY_LIMITS))
+    with collector_paused():
+        artifact = dump_version(version, LIBRARY_LIMITS)
+        del version  # so that the collector need not walk it
+        return Featurizer(artifact)

@@ -140,7 +140,7 @@ def with_values(block: Sparse, values: Floats) -> Sparse:
 
 def any_true(mask: Bools) -> bool:
     """`mask.any()`, at a tenth of its cost for one row."""
-    return 1 in mask.tobytes()
+    return 1 in mask.tobytes("A")
 
 
 def as_rows(block: Floats) -> Floats:
@@ -198,6 +198,14 @@ def as_one_view(blocks: Sequence[Floats]) -> Floats | None:
         return None
     shape, strides = (len(blocks), first.shape[1]), (int(steps[0]), first.strides[1])
     return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
+
+
+def as_index(positions: Ints) -> Any:
+    """A slice where one will do, since it copies nothing."""
+    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
+    if step > 0 and (len(positions) < 3 or (np.diff(positions) == step).all()):
+        return slice(int(positions[0]), int(positions[-1]) + 1, step)
+    return positions
 
 
 def join_rows(blocks: Sequence[Block]) -> Block:

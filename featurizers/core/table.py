@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .blocks import Block, Floats, Form, Record, Rows, Sparse, Strings, Vectors, as_one_view, take_rows
+from .blocks import Block, Form, Record, Rows, Sparse, Strings, Vectors, take_rows
 from .labels import BOOLEAN_LABELS
 from .notices import Notice
+from .unjoined import Unjoined
 
 ColumnType: TypeAlias = Literal["number", "boolean", "category", "text", "datetime", "vector"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
-_ROWS_WORTH_A_LOOK = 256
+MOST_UNJOINED = 256  # columns, beyond which tiles are too short to be worth a slice of each
 
 
 class Input(BaseModel):
@@ -50,9 +50,9 @@ class Input(BaseModel):
 
     @property
     def form(self) -> Form:
-        if self.type in ("category", "text"):
+        if (kind := self.type) in ("category", "text"):
             return "strings"
-        if self.type == "vector" and self.length is None:
+        if kind == "vector" and self.length is None:
             return "vectors"
         return "sparse" if self.sparse else "dense"
 
@@ -91,40 +91,27 @@ class Table(Protocol):
         """For each name, a block of its input's form and width. Infinities are left in."""
 
 
-def _side_by_side(blocks: Sequence[Any], rows: int) -> Floats:
-    if not blocks:
-        return np.empty((0, rows))
-    view = as_one_view(blocks) if rows >= _ROWS_WORTH_A_LOOK else None
-    joined: Floats = np.concatenate(blocks) if view is None else _copied_by_tiles(view)
-    return joined
-
-
-def _copied_by_tiles(view: Floats) -> Floats:
-    """A matrix's columns lie far apart, so each cache line would be fetched once for each of its values."""
-    copied = np.empty(view.shape)
-    for start in range(0, view.shape[1], _ROWS_WORTH_A_LOOK):
-        copied[:, start : start + _ROWS_WORTH_A_LOOK] = view[:, start : start + _ROWS_WORTH_A_LOOK]
-    return copied
-
-
 class Frame(Record, frozen=True):
     """Rows to transform: the columns of a version's inputs, in their order, grouped by form."""
 
     rows: int
-    dense: Floats
+    dense: Block  # `Unjoined` only on the way from the reader straight to a plan
     strings: list[Strings]
     vectors: list[Vectors]
     sparse: list[Sparse]  # one block a column
 
     @classmethod
-    def of_columns(cls, inputs: Sequence[Input], blocks: Sequence[Block], rows: int) -> "Frame":
+    def of_columns(
+        cls, inputs: Sequence[Input], blocks: Sequence[Block], rows: int, joined: bool = True
+    ) -> "Frame":
         """From one block for each input, as `Table.read` gives them."""
         by_form: dict[Form, list[Block]] = {"dense": [], "strings": [], "vectors": [], "sparse": []}
         for column, block in zip(inputs, blocks, strict=True):
             by_form[column.form].append(block)
+        dense = Unjoined(by_form["dense"], rows)
         return cls(
             rows,
-            _side_by_side(by_form["dense"], rows),
+            dense.joined() if joined or dense.count > MOST_UNJOINED else dense,
             [block[0] for block in by_form["strings"]],
             [block[0] for block in by_form["vectors"]],
             by_form["sparse"],

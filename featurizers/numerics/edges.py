@@ -15,7 +15,7 @@ Closed: TypeAlias = Literal["left", "right"]
 
 # Up to these sizes, counting comparisons beats a binary search, and one broadcast beats a loop over edges.
 _COUNTED_EDGES = 64
-_BROADCAST_CELLS = 16_384
+_BROADCAST_CELLS, _CACHED_CELLS = 16_384, 1 << 20
 _BISECTED_FEATURES = 32  # of one row, where the cost is in calling NumPy at all
 
 
@@ -101,12 +101,19 @@ def compile_binner(edges: Sequence[Floats], closed: Closed) -> Callable[[Floats]
             found = map(bisect_right, listed, block.ravel().tolist())
             return np.fromiter(found, np.intp, len(listed))[:, None]
         if block.size * most <= _BROADCAST_CELLS:
-            return np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)  # type: ignore[no-any-return]
-        bins = np.zeros(block.shape, dtype=np.uint8)
+            return _edges_reached(block, table)
         with np.errstate():
-            stop_buffering(block.shape[1])
+            stop_buffering(block.shape[not block.flags.f_contiguous])
+            if block.size * most <= _CACHED_CELLS and not block.flags.f_contiguous:
+                return _edges_reached(block, table)
+            bins = np.zeros_like(block, dtype=np.uint8)
             for cuts in table:
                 bins += (block >= cuts).view(np.uint8)
         return bins
 
     return count
+
+
+def _edges_reached(block: Floats, table: Floats) -> NDArray[Any]:
+    reached: NDArray[Any] = np.add.reduce((block >= table).view(np.uint8), axis=0, dtype=np.uint8)
+    return reached

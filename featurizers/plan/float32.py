@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.blocks import Floats, Ints
 from ..core.notices import Report
+from ..core.unjoined import Unjoined
 from ..program import Node, Program
 from ..program.nodes import Constant, Gather, Map, places_by_owner
 from ..program.primitives import Bucketize, Finite
@@ -47,16 +48,18 @@ class Float32Edges:
         self._doubtful, self._positions = doubtful, np.array(list(doubtful), dtype=np.intp)
         self.values = frozenset(chain.from_iterable(doubtful.values()))
 
-    def check(self, dense: Floats, report: Report) -> None:
-        if dense.size <= 256 and self.values.isdisjoint(dense.ravel().tolist()):
-            return
-        head = dense[self._positions, :_PROBED_ROWS]
+    def check(self, dense: Floats | Unjoined, report: Report) -> None:
+        if not isinstance(dense, Unjoined):
+            if dense.size <= 256 and self.values.isdisjoint(dense.ravel().tolist()):
+                return
+            dense = Unjoined([dense], dense.shape[1])
+        head = dense.joined(slice(_PROBED_ROWS))[self._positions]
         is_narrow = ((_as_float32(head) == head) | np.isnan(head)).all(axis=1)
-        is_few = dense.shape[1] <= _PROBED_ROWS  # so few rows may come from anywhere
+        is_few = dense.rows <= _PROBED_ROWS  # so few rows may come from anywhere
         for at in self._positions[is_narrow | self._wide[self._positions] | is_few].tolist():
-            rows = np.isin(dense[at], self._doubtful[at])
+            rows = np.isin(values := dense.feature(at), self._doubtful[at])
             if rows.any():
-                name, value = self._names[at], dense[at][rows.argmax()]
+                name, value = self._names[at], values[rows.argmax()]
                 detail = (
                     f"{name!r} has {np.float32(value)!s}, which falls on one side of an edge as a float32 and on "
                     "the other as a float64. Send the column in the precision that the edge was made for."

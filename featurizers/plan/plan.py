@@ -9,6 +9,7 @@ from ..core.blocks import Block, Floats, Form
 from ..core.features import ROW_NUMBERS, Feature, Register
 from ..core.notices import Report
 from ..core.table import Frame, Input
+from ..core.unjoined import Unjoined
 from ..profiles.measures import LATER_DATES_SECONDS
 from ..profiles.profile import ColumnProfile
 from ..program import Node, Program, ops
@@ -70,6 +71,8 @@ class Plan:
 
     def run(self, frame: Frame, report: Report, out: Floats | None = None) -> Block:
         """The frame's features as (rows, features): CSR, or a C-contiguous array, which is the zeros `out` if given."""
+        if type(frame.dense) is Unjoined and frame.rows <= 1:
+            frame = frame._replace(dense=frame.dense.joined())
         if report.is_read and self._float32.values:
             self._float32.check(frame.dense, report)
         if frame.rows == 1 and out is None and (run_record := self.run_record):
@@ -86,8 +89,9 @@ class Plan:
 def blocks_of_frame(inputs: Sequence[Input]) -> list[tuple[Form, list[int]]]:
     """The form of each of a plan's input blocks, and the positions of the columns that it holds."""
     shared: tuple[Form, ...] = ("dense", "strings", "vectors")
-    blocks = [(form, [at for at, each in enumerate(inputs) if each.form == form]) for form in shared]
-    return blocks + [("sparse", [at]) for at, each in enumerate(inputs) if each.form == "sparse"]
+    forms = [each.form for each in inputs]
+    blocks = [(form, [at for at, each in enumerate(forms) if each == form]) for form in shared]
+    return blocks + [("sparse", [at]) for at, each in enumerate(forms) if each == "sparse"]
 
 
 def _guarded(load: Node, columns: list[tuple[Input, ColumnProfile]]) -> Node:

@@ -22,14 +22,14 @@ class Function(NamedTuple):
 
 
 def _fill(values: Floats, fills: Floats) -> Floats:
-    filled = np.empty(np.broadcast(values, fills).shape)
-    filled[...] = values
-    if any_true(gaps := filled != filled):
-        np.copyto(filled, fills, where=gaps)  # with few gaps, quicker than a choice for each value
-    return filled
+    if any_true(gaps := values != values) or np.broadcast(values, fills).shape != values.shape:
+        return np.where(gaps, fills, values).astype(np.float64, copy=False)
+    return values.astype(np.float64)
 
 
 def _unless_missing(tested: Floats, whole: Floats) -> Floats:
+    if tested.shape == whole.shape and not any_true(tested != tested):
+        return whole.astype(np.float64)
     zeros = tested - tested  # or gaps; this is several times as fast as a choice
     return np.add(zeros, whole, out=zeros if zeros.shape == whole.shape else None)
 

@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...core.blocks import Bools, Floats, Ints, Strings, Vectors
+from ...core.unjoined import WithNulls
 from .dates import seconds_of_ticks
 from .numbers import EXACT_INTEGERS, PLAIN
 from .raw import Column, Typed, prepare
+from .short_strings import buffers_of, distinct_strings
 from .values import MARKERS
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -50,6 +52,21 @@ def _floats(array: Any) -> Floats:
         array = array.fill_null(np.nan)  # `to_numpy` does the same, at twice the cost a value
     values: Floats = array.to_numpy(zero_copy_only=False)
     return values
+
+
+def floats_in_place(array: Any) -> Floats | WithNulls | None:
+    """A long column of float64 as a part of an `Unjoined` block, without a copy. None for any other column."""
+    if len(array) <= _LONG_ARRAY or array.type != pa.float64():
+        return None
+    array = whole_array(array)
+    (validity, data), (first, skipped) = array.buffers(), divmod(array.offset, 8)
+    values = np.frombuffer(data, np.float64, len(array), array.offset * 8)[None]
+    if not array.null_count:
+        return values
+    bits = np.frombuffer(validity, np.uint8)[first : (array.offset + len(array) + 7) // 8]
+    if skipped:
+        bits = np.packbits(np.unpackbits(bits, bitorder="little")[skipped:], bitorder="little")
+    return WithNulls(values, bits)
 
 
 def _seconds(array: Any) -> Floats:
@@ -122,8 +139,7 @@ class Text:
         """The values as an Arrow array, null among them if a row is, and each row's position in it."""
         array = self._array
         if not pa.types.is_dictionary(array.type):
-            array = pc.dictionary_encode(array, null_encoding="encode")
-            return array.dictionary, array.indices.to_numpy()
+            return distinct_strings(array)
         values, indices = array.dictionary.cast(pa.large_string()), array.indices.cast(pa.int32())
         if indices.null_count:
             indices = indices.fill_null(len(values))
@@ -183,12 +199,9 @@ class Text:
 
     def zero_led(self) -> Ints:
         """Rows that may start with a 0 before another digit, found without a pass over the characters."""
-        _, offsets, data = self.strings.buffers()
-        if data is None or not data.size:
+        bounds, characters = buffers_of(self.strings)
+        if not len(characters):
             return np.empty(0, dtype=np.intp)
-        width = np.int64 if pa.types.is_large_string(self.strings.type) else np.int32
-        bounds: Any = np.frombuffer(offsets, width, len(self) + 1, self.strings.offset * width().itemsize)
-        characters = np.frombuffer(data, np.uint8)
         first = characters.take(bounds[:-1], mode="clip")
         rows = np.flatnonzero((first == ord("0")) | (first <= ord(" ")))
         second = characters.take(bounds[rows] + 1, mode="clip")

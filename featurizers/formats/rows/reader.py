@@ -6,22 +6,25 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Block
+from ...core.blocks import Block, Floats
 from ...core.limits import DEFAULT_LIMITS, Limits
 from ...core.notices import Report
-from ...core.table import Frame, Input
+from ...core.table import MOST_UNJOINED, Frame, Input
+from ...core.unjoined import Unjoined
 from ...errors import Fault, InvalidData, nearest_hint
 from ..cells.columns import Invalid, read_column
 from ..cells.raw import Column, Raw, plain_numbers, prepare
 from ..cells.values import CellReader
 from ..options import DEFAULT_OPTIONS, ReadOptions
 from ..sources import Context, DatasetReference, Source, open_source
-from ..sources.base import Absent, Batch, batch_rows
+from ..sources.base import BATCH_ROWS, Absent, Batch, batch_rows
+from ..sources.memory import Columns
 from .fast_records import FastRecords
 
 __all__ = ["DatasetReference", "OpenRows", "RowOptions", "RowReader"]
 
 _MANY_INPUTS, _LONGER_BATCHES = 2000, 4
+_BATCHES_IN_PLACE = 16  # floats are then not copied, and a category takes four bytes a row
 _CONVERTED_CELLS = 1 << 16
 
 
@@ -52,6 +55,8 @@ class RowReader:
         self.cell_readers = [CellReader(column) for column in inputs]
         self.numbers = [position for position, column in enumerate(inputs) if column.type == "number"]
         self.batch_rows = batch_rows(sum(1 if column.sparse else column.width for column in inputs))
+        is_small = (column.type in ("number", "category") for column in inputs)
+        self._reads_in_place = len(inputs) <= MOST_UNJOINED and all(is_small)
         self.fast = FastRecords.if_suited(self.cell_readers, self.batch_rows)
 
     def open(
@@ -60,8 +65,12 @@ class RowReader:
         options: RowOptions = DEFAULT_ROW_OPTIONS,
         limits: Limits = DEFAULT_LIMITS,
         content_type: str | None = None,
+        joined: bool = True,
     ) -> "OpenRows":
-        """Open a record, whatever `read_table` takes, a stored dataset, or the bytes of a file."""
+        """Open a record, whatever `read_table` takes, a stored dataset, or the bytes of a file.
+
+        Frames that only a plan will read need not be `joined`.
+        """
         plain = not options.carry and (options.read is DEFAULT_OPTIONS or options.read == DEFAULT_OPTIONS)
         if plain and self.fast and (frames := self.fast.read(source, limits)):
             return ReadRows(frames)
@@ -74,15 +83,21 @@ class RowReader:
             )
             opened = open_source(source, context)
         # Each column costs the same in a batch of any length. A request's body gets no more memory for that.
-        longer = len(self.inputs) > _MANY_INPUTS and not isinstance(source, bytes | bytearray)
-        return OpenRows(self, opened, options, self.batch_rows * (_LONGER_BATCHES if longer else 1))
+        longer = 1
+        if not joined and isinstance(opened, Columns) and self._reads_in_place:
+            longer = _BATCHES_IN_PLACE
+        elif len(self.inputs) > _MANY_INPUTS and not isinstance(source, bytes | bytearray):
+            longer = _LONGER_BATCHES
+        return OpenRows(self, opened, options, self.batch_rows * longer, joined)
 
 
 class OpenRows:
     """`rows` is the number of rows, if that is known before they are read."""
 
-    def __init__(self, reader: RowReader, source: Source, options: RowOptions, batch_rows: int) -> None:
-        self.rows, self._batch_rows = source.rows, batch_rows
+    def __init__(
+        self, reader: RowReader, source: Source, options: RowOptions, batch_rows: int, joined: bool
+    ) -> None:
+        self.rows, self._batch_rows, self._joined = source.rows, batch_rows, joined
         self._reader, self._source, self._options = reader, source, options
         self._cell_readers = reader.cell_readers
         read = source.context.options
@@ -102,6 +117,10 @@ class OpenRows:
         """Each frame, with its carried columns as Arrow arrays. There is one even without rows."""
         reader, source, carry = self._reader, self._source, self._options.carry
         names = [*reader.names, *carry]
+        is_plain = not self._joined and len(self._unmarked_numbers) == len(names)
+        if is_plain and (matrix := source.float_matrix(names)) is not None:
+            yield from ((frame, {}) for frame in _frames_of_matrix(matrix, report))
+            return
         carrier = locale = None
         if carry:
             from .carried import Carrier
@@ -154,17 +173,23 @@ class OpenRows:
             if decimals.get(at, ".") != ".":
                 cells = CellReader(cells.column, decimals[at], cells.date_order, cells.markers)
             blocks[at] = self._read(column, cells, rows, report)
-        return Frame.of_columns(reader.inputs, [blocks[at] for at in range(len(raws))], rows)
+        return Frame.of_columns(reader.inputs, [blocks[at] for at in range(len(raws))], rows, self._joined)
 
     def _plain_numbers(self, raws: list[Raw], rows: int) -> dict[int, Block]:
         """Floats as they are, and clean Python numbers in few conversions: with few rows, calls are the cost."""
-        blocks, listed = {}, []
+        blocks: dict[int, Block] = {}
+        listed = []
         for at in self._unmarked_numbers:
             raw = raws[at]
             if type(raw) is np.ndarray and raw.ndim == 1 and raw.dtype == np.float64:
                 blocks[at] = raw[None]
             elif isinstance(raw, list | tuple):
                 listed.append(at)
+            elif type(raw).__module__ == "pyarrow.lib" and not self._source.has_locale:
+                from ..cells.arrays import floats_in_place
+
+                if (floats := floats_in_place(raw)) is not None:
+                    blocks[at] = floats
         together = max(_CONVERTED_CELLS // max(rows, 1), 1)
         for first in range(0, len(listed), together):
             group = listed[first : first + together]
@@ -187,6 +212,13 @@ class OpenRows:
             raise invalid.error(name, report.offset, "Correct it, or set invalid=missing.")
         detail = f"Column {name!r}: {invalid.reasons[0]}, and is read as missing."
         report.add("invalid_value", name, invalid.rows, detail)
+
+
+def _frames_of_matrix(matrix: Floats, report: Report) -> Iterator[Frame]:
+    """Without a look at any column, or a copy."""
+    for start in range(0, max(len(matrix), 1), BATCH_ROWS):
+        report.offset, part = start, matrix[start : start + BATCH_ROWS]
+        yield Frame(len(part), Unjoined([part.T], len(part), of_columns=True), [], [], [])
 
 
 class ReadRows(OpenRows):

@@ -100,6 +100,10 @@ class Source(ABC):
     def batches(self, names: Sequence[str], size: int) -> Iterator[Batch]:
         """Batches of at most `size` rows. Each call starts again; `Absent` appears only at transform."""
 
+    def float_matrix(self, names: Sequence[str]) -> Any:
+        """These columns as one array of (rows, columns), if the source holds them so. Else None."""
+        return None
+
     def is_whole(self, name: str) -> bool:
         """Whether a `Typed` column is known to hold only integers."""
         return False

@@ -35,6 +35,17 @@ class Columns(Tabular):
         yield Batch(self.rows, [self._column(position) for position in positions])
 
 
+class Matrix(Columns):
+    def __init__(self, context: Context, read_as: dict[str, Any], header: list[str], matrix: Any) -> None:
+        super().__init__(context, read_as, header, len(matrix), lambda at: matrix[:, at])
+        self._matrix = matrix
+
+    def float_matrix(self, names: Sequence[str]) -> Any:
+        matrix = self._matrix
+        is_plain = type(matrix) is np.ndarray and matrix.dtype in (np.float64, np.float32)
+        return matrix if is_plain and names == self.names else None
+
+
 def open_object(data: Any, context: Context) -> Source:
     read_as = {"format": "memory"}
     library = _library(data)
@@ -233,5 +244,4 @@ def _open_matrix(matrix: Any, context: Context) -> Source:
     header = _unnamed_header(width, context, read_as)
     if header == ["x"]:
         return Columns(context, read_as, header, rows, lambda _: matrix)
-    dense = matrix.toarray() if is_sparse(matrix) else matrix
-    return Columns(context, read_as, header, rows, lambda at: dense[:, at])
+    return Matrix(context, read_as, header, matrix.toarray() if is_sparse(matrix) else matrix)

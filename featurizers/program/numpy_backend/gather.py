@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Block, Floats, Ints, Sparse, csr, rows_of_entries
+from ...core.blocks import Block, Floats, Ints, Sparse, as_index, csr, rows_of_entries
 from ...numerics.sparse import spans
 from ..nodes import Constant, Gather, Node, places_by_owner
 from ..primitives import OneHot
@@ -24,7 +24,7 @@ def gather_kernel(node: Gather) -> Callable[..., Block]:
         slots = list(zip(node.owners.tolist(), node.sources.tolist(), strict=True))
         return lambda rows, *blocks: [blocks[owner][source] for owner, source in slots]
     if len(node.args) == 1 and not isinstance(arg := node.args[0], Constant) and not arg.sparse:
-        sources = _index(node.sources)
+        sources = as_index(node.sources)
         if arg.type == node.type:
             return lambda rows, block: block[sources]
     fill, width, dtype = dense_filler(node), node.width, DTYPES[node.type]
@@ -46,9 +46,11 @@ def dense_filler(
     `only` leaves the other arguments' features alone. A `OneHot` in `by_places` is given as its own argument.
     """
     parts = [(at, part) for at, part in enumerate(_parts(node)) if only is None or at in only]
-    ones = [(at, _places_of(*part)) for at, part in parts if part[0] in by_places]
+    ones = [(at, _ones_setter(*part)) for at, part in parts if part[0] in by_places]
     parts = [(at, part) for at, part in parts if part[0] not in by_places]
-    dense = [(at, _index(sources), _index(places)) for at, (arg, sources, places) in parts if not arg.sparse]
+    dense = [
+        (at, as_index(sources), as_index(places)) for at, (arg, sources, places) in parts if not arg.sparse
+    ]
     sparse = [(at, _listing(*part)) for at, part in parts if part[0].sparse]
 
     def fill(out: NDArray[Any], *blocks: Block) -> None:
@@ -57,8 +59,8 @@ def dense_filler(
         for at, listing in sparse:
             rows, columns, values = listing(blocks[at])
             out[columns, rows] = values
-        for at, place_of in ones:
-            _set_ones(out, place_of.take(np.asarray(blocks[at])))
+        for at, set_ones in ones:
+            set_ones(out, np.asarray(blocks[at]))
 
     return fill
 
@@ -79,15 +81,21 @@ def _places_of(arg: Node, sources: Ints, places: Ints) -> Ints:
     return place_of
 
 
-def _set_ones(out: Floats, features: Ints) -> None:
-    """`features` is (ones a row, rows), with -1 for none."""
-    width, rows = out.shape
-    chosen = features >= 0 if features.min(initial=0) < 0 else ...
-    if out.flags.f_contiguous:  # one index is twice as fast as two
-        features += np.arange(0, rows * width, width)
-        out.T.ravel()[features[chosen]] = 1.0
-    else:
-        out[features[chosen], np.broadcast_to(np.arange(rows), features.shape)[chosen]] = 1.0
+def _ones_setter(arg: Node, sources: Ints, places: Ints) -> Callable[[Floats, Ints], None]:
+    """It takes the array to write into, and the `OneHot`'s own places as (ones a row, rows), with -1 for none."""
+    place_of, shift = _places_of(arg, sources, places), int(places[0])
+    stays_whole = bool((place_of[:-1] == np.arange(shift, shift + arg.width)).all())
+
+    def set_ones(out: Floats, own: Ints) -> None:
+        width, rows = out.shape
+        features, first = (own, shift) if stays_whole else (place_of.take(own), 0)
+        chosen = features >= 0 if features.min(initial=0) < 0 else ...
+        if out.flags.f_contiguous:  # one index is twice as fast as two
+            out.T.ravel()[(features + np.arange(first, first + rows * width, width))[chosen]] = 1.0
+        else:
+            out[first:][features[chosen], np.broadcast_to(np.arange(rows), features.shape)[chosen]] = 1.0
+
+    return set_ones
 
 
 def _sparse_gather(node: Gather) -> Callable[..., Sparse]:
@@ -109,7 +117,7 @@ def _sparse_gather(node: Gather) -> Callable[..., Sparse]:
 
 def _listing(arg: Node, sources: Ints, places: Ints) -> Listing:
     if not arg.sparse:
-        index = _index(sources)
+        index = as_index(sources)
 
         def of_dense(block: Floats) -> tuple[Ints, Ints, Floats]:
             chosen = block[index].T
@@ -142,11 +150,3 @@ def _parts(node: Gather) -> list[tuple[Node, Ints, Ints]]:
     """Each argument, with the positions of its features there and in the result."""
     by_owner = places_by_owner(node.owners, len(node.args))
     return [(arg, node.sources[places], places) for arg, places in zip(node.args, by_owner, strict=True)]
-
-
-def _index(positions: Ints) -> Any:
-    """A slice where one will do, since it copies nothing."""
-    step = int(positions[1] - positions[0]) if len(positions) > 1 else 1
-    if step > 0 and (len(positions) < 3 or (np.diff(positions) == step).all()):
-        return slice(int(positions[0]), int(positions[-1]) + 1, step)
-    return positions

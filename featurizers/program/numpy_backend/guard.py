@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from ..primitives import Guard
 
 # Above this many rows, reducing each feature first is cheaper than comparing each cell.
 _FEW_ROWS = 64
+_FEW_RUNS = _FEW_SUSPECTS = 8
 _DETAILS = {
     "non_finite": "{!r} has a value that is infinite or outside a step's domain. It is treated as missing.",
     "out_of_range": "{!r} has a value beyond its range in training.",
@@ -45,23 +47,45 @@ def guard_kernel(node: Guard) -> Callable[[Report, Block], Block]:
 class _DenseGuard:
     def __init__(self, node: Guard) -> None:
         self._columns = node.columns
+        self._are_apart = len(set(node.columns)) == node.width  # no column has several features
         self._low, self._high, self._complete = node.low[:, None], node.high[:, None], node.complete[:, None]
         self._low_if_complete = np.where(self._complete, self._low, np.nan)
+        # `minimum` gives NaN for a gap, which is trouble only where training had none. `fmin` passes over gaps.
+        bounds = [0, *(np.flatnonzero(np.diff(node.complete)) + 1).tolist(), node.width]
+        self._runs = [
+            (slice(start, stop), (np.minimum if node.complete[start] else np.fmin).reduce)
+            for start, stop in pairwise(bounds)
+        ]
 
     def checked(self, report: Report, block: Floats) -> Floats:
-        if block.shape[1] <= _FEW_ROWS:
+        if block.shape[1] <= _FEW_ROWS and block.strides[1] <= block.strides[0]:
             # Clip to the range and fill the gaps that training did not have: was anything changed?
             mended = np.fmax(np.minimum(np.maximum(block, self._low), self._high), self._low_if_complete)
             if mended.tobytes() == block.tobytes():
                 return block
             return self._inspect(block, np.arange(len(block)), report)
-        least = np.minimum.reduce(block, axis=1, keepdims=True)
-        gaps = least != least
-        if gaps.any():
-            least = np.fmin.reduce(block, axis=1, keepdims=True)
-        most = np.fmax.reduce(block, axis=1, keepdims=True)
-        suspects = np.flatnonzero((least < self._low) | (most > self._high) | (gaps & self._complete))
-        return self._inspect(block, suspects, report) if len(suspects) else block
+        least, most = self._least(block), np.fmax.reduce(block, axis=1, keepdims=True)
+        suspects = (least < self._low) | (most > self._high) | ((least != least) & self._complete)
+        if not any_true(suspects):
+            return block
+        found = suspects.nonzero()[0]
+        if (
+            len(found) > _FEW_SUSPECTS
+            or not self._are_apart
+            or not np.isfinite(most[found] - least[found]).all()
+        ):
+            return self._inspect(block, found, report)
+        for at in found.tolist():  # in many rows, a few are nearly always just out of range
+            beyond = (block[at] < self._low[at, 0]) | (block[at] > self._high[at, 0])
+            _report_rows("out_of_range", self._columns[at], beyond, report)
+        return block
+
+    def _least(self, block: Floats) -> Floats:
+        """Of each feature, or NaN if it has a gap that training had not."""
+        if len(self._runs) <= _FEW_RUNS:
+            return np.concatenate([least(block[run], axis=1, keepdims=True) for run, least in self._runs])
+        gaps = np.isnan(block).any(axis=1, keepdims=True) & self._complete
+        return np.where(gaps, np.nan, np.fmin.reduce(block, axis=1, keepdims=True))
 
     def _inspect(self, block: Floats, suspects: Ints, report: Report) -> Floats:
         values, names = block[suspects], [self._columns[at] for at in suspects.tolist()]
@@ -70,7 +94,7 @@ class _DenseGuard:
         beyond = (finite < self._low[suspects]) | (finite > self._high[suspects])
         _report_cells("out_of_range", beyond, names, report)
         if finite is not values:
-            block = block.copy()
+            block = block.copy("K")
             block[suspects] = finite
         return block
 

@@ -1,6 +1,7 @@
 """Runs a program on any number of rows, in tiles that stay in the CPU's cache."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ from numpy.typing import NDArray
 
 from ...core.blocks import Block, Floats, join_rows, stop_buffering, take_rows
 from ...core.notices import Report
+from ...core.unjoined import Unjoined
 from .. import ops
 from ..nodes import Constant, Node, Program
 from ..primitives import Distances, MatMul, Opaque, Reduce, TreeWalk
 from .writer import NumpyWriter
 
 _TILE_CELLS = 1 << 19  # of the widest node
-_MAX_TILE_ROWS, _MAX_SPARSE_ROWS = 8192, 65_536  # a tile of texts looks its distinct words up anew
+_MAX_TILE_ROWS = 7200  # at a power of two, a row's features would all compete for one set of the cache
+_MAX_SPARSE_ROWS = 65_536  # a tile of texts looks its distinct words up anew
 # Most loops run along the rows, so a wide program takes larger tiles, as far as memory allows.
 _EFFICIENT_ROWS, _MAX_TILE_CELLS, _MIN_TILE_ROWS = 256, 1 << 22, 16
+_MATRIX_TILE_CELLS = 1 << 17
 _ROW_MAJOR_CELLS = 1 << 16  # loops over distances and leaves run along the features, and need no such help
 
 
@@ -26,7 +30,7 @@ class Runner:
         function = NumpyWriter(program).function(fills)
 
         def unbuffered(rows: int, *arguments: Any) -> Any:
-            stop_buffering(rows)
+            stop_buffering(rows if rows >= _EFFICIENT_ROWS else self.widest)
             return function(rows, *arguments)
 
         has_sums = any(isinstance(node, Reduce | MatMul | Distances | Opaque) for node in program.nodes)
@@ -39,10 +43,13 @@ class Runner:
             _MAX_SPARSE_ROWS if any(node.sparse for node in nodes) else _MAX_TILE_ROWS,
             *(max(_ROW_MAJOR_CELLS // _row_major_cells(node), 1) for node in nodes),
         )
+        # A wide matrix needs no turning over, on its way in or out: loops can run along its features instead.
+        is_wide = fills and not has_sums and program.inputs[0].width >= _EFFICIENT_ROWS
+        self._matrix_rows = max(_MATRIX_TILE_CELLS // self.widest, _MIN_TILE_ROWS) if is_wide else None
 
     def run(self, blocks: Sequence[Block], rows: int, report: Report, tiled: bool = True) -> Sequence[Block]:
         """A block for each of the program's outputs, given one for each of its inputs."""
-        if rows <= self.tile_rows or not tiled:
+        if (rows <= self.tile_rows or not tiled) and not (blocks and type(blocks[0]) is Unjoined):
             outputs: Sequence[Block] = self._run(rows, report, *blocks)
             return outputs
         tiles = [self._run(count, report, *tile) for _, count, tile in self._tiles(blocks, rows, report)]
@@ -50,7 +57,7 @@ class Runner:
 
     def fill(self, out: Floats, blocks: Sequence[Block], rows: int, report: Report) -> None:
         """`out` is zeros of (features, rows), with any strides."""
-        if rows <= self.tile_rows:
+        if rows <= self.tile_rows and type(blocks[0]) is not Unjoined:
             self._run(rows, report, *blocks, out)
             return
         for span, count, tile in self._tiles(blocks, rows, report):
@@ -59,10 +66,17 @@ class Runner:
     def _tiles(
         self, blocks: Sequence[Block], rows: int, report: Report
     ) -> Iterator[tuple[slice, int, list[Block]]]:
-        first_row = report.offset
-        for start in range(0, rows, self.tile_rows):
-            report.offset, span = first_row + start, slice(start, min(start + self.tile_rows, rows))
-            yield span, span.stop - start, [take_rows(block, span) for block in blocks]
+        """Only the first block may be `Unjoined`."""
+        first_row, (first, *others) = report.offset, blocks
+        size = self.tile_rows
+        take_first: Callable[[slice], Block] = partial(take_rows, first)
+        if isinstance(first, Unjoined):
+            take_first = first.joined
+            if self._matrix_rows and first.is_matrix:
+                size, take_first = self._matrix_rows, first.as_they_lie
+        for start in range(0, rows, size):
+            report.offset, span = first_row + start, slice(start, min(start + size, rows))
+            yield span, span.stop - start, [take_first(span), *(take_rows(block, span) for block in others)]
         report.offset = first_row
 
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from .core.blocks import Form
@@ -58,6 +59,8 @@ class Step(BaseModel):
     # What `fit` and `lower` can work on. Numbers are converted for a step that only takes strings.
     forms: ClassVar[tuple[Form, ...]] = ("dense",)
     always_finite: ClassVar[bool] = False  # the formula cannot give an infinity, so nobody need look
+    # Fitted on some of its dense columns, it learns what it would among all of them. Only for a `ColumnStep`.
+    fits_in_slabs: ClassVar[bool] = False
     training_only: ClassVar[bool] = False  # its side columns may be the target, and a transform needs none
     opaque: ClassVar[bool] = False  # it lowers to a NumPy function, not to primitives
     sparse_advice: ClassVar[str] = "Leave it out, or reduce it with pca first."
@@ -152,6 +155,18 @@ def learned_fields(state: Any) -> dict[str, Any]:
     """A state's fields by name, without those that were added later and are not in use."""
     unused = {each.name for each in fields(state) if each.default is None is getattr(state, each.name)}
     return {each.name: getattr(state, each.name) for each in fields(state) if each.name not in unused}
+
+
+def joined_states(states: Sequence[Any]) -> Any:
+    """The state that a `ColumnStep` has for the columns of all these, in their order."""
+    learned = {name: [getattr(each, name) for each in states] for name in learned_fields(states[0])}
+    return type(states[0])(**{name: _chain(parts) for name, parts in learned.items()})
+
+
+def _chain(parts: list[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return [each for part in parts for each in part]
 
 
 def by_column(inputs: Inputs, **learned: Any) -> dict[str, dict[str, Any]]:

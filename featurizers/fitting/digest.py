@@ -6,12 +6,12 @@ so that no engine or chunking changes the sum.
 
 import zlib
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.blocks import Floats, Ints, Strings, Vectors
+from ..core.blocks import Floats, Ints, Strings, Vectors, with_values
 from ..core.features import group_positions
 from ..core.table import Input
 from ..statistics import Batch
@@ -24,13 +24,17 @@ Words: TypeAlias = NDArray[np.uint64]  # whose sums and products wrap round
 
 def digest_columns(
     inputs: Sequence[Input], chosen: Collection[int], data_of: Callable[[list[int]], Data]
-) -> str:
-    """Of the chosen columns. Their order in the table, and the other columns, play no part."""
+) -> int:
+    """Of the chosen columns, whatever their order in the table. Those of separate choices add up."""
     positions, total = sorted(set(chosen)), 0
     for group in group_positions([inputs[at].form for at in positions]):
         data = data_of([positions[at] for at in group])
         total += int(mixed_bits(_codes(data.names), 0) @ data.compute(_WeightedSums()))
-    return f"{total % (1 << 64):016x}"
+    return total
+
+
+def as_text(digest: int) -> str:
+    return f"{digest % (1 << 64):016x}"
 
 
 class _WeightedSums:
@@ -42,10 +46,7 @@ class _WeightedSums:
             return np.concatenate([_bits(values) @ weights for _, values in tiles(block)])
         if isinstance(block, list):
             return np.array([_of_column(column, weights) for column in block])
-        terms = _bits(block.data)
-        terms *= weights.repeat(np.diff(block.indptr))
-        sums = np.zeros(block.shape[1], np.uint64)
-        np.add.at(sums, block.indices, terms)
+        sums: Words = weights @ with_values(block, _bits(block.data))
         return sums
 
     def merge(self, earlier: Words, later: Words) -> Words:
@@ -64,7 +65,7 @@ def _of_column(column: Strings | Vectors, weights: Words) -> Words:
     return terms @ weights
 
 
-def _bits(values: Floats) -> Words:
+def _bits(values: Floats) -> Any:
     """Every gap has the same ones. The high half, where round numbers differ, is folded into the low half."""
     words = np.fmax(values, -np.inf).view(np.uint64)
     words ^= words >> np.uint64(32)

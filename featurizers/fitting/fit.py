@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ..core.features import Feature, Inputs, Register, group_positions
+from ..core.features import NUMERIC, Feature, Inputs, Register, group_positions
 from ..core.limits import DEFAULT_LIMITS, Limits
 from ..core.notices import Notice, notice
 from ..core.table import Table
 from ..core.threads import single_threaded
 from ..errors import Fault, FeaturizerError, FitError, InvalidData, InvalidSpec, nearest_hint
 from ..plan.layout import Layout, features_of_column
-from ..plan.operation import Operation
-from ..profiles.profile import profile_columns
+from ..profiles.profile import ColumnProfile, profile_columns
 from ..spec import FitSpec, with_names
 from ..statistics.counts import PresenceOf
-from ..step import Step
+from ..step import Step, joined_states
 from ..steps.columns.drop import Drop
 from ..training.data import Data, Session, no_values
 from ..training.engines import Engine
@@ -28,8 +28,9 @@ from ..training.progress import StepProgress
 from ..training.query import Training, View, banks_of, row_bytes, rows_per_chunk
 from ..training.target import Target
 from ..versions.version import FittedStep, Version
-from .digest import digest_columns
+from .digest import as_text, digest_columns
 from .labelling import learn_target
+from .parts import each_slab, fit_part
 from .suggest import Suggestion, suggest_steps
 
 # Gets the share of the fit that is done and what is being done. An exception from it ends the fit.
@@ -116,13 +117,8 @@ class Fitting:
     def finish(self) -> Version:
         self.layout.outputs()
         table, read = self.training.table, sorted(self.read)
-        unfiltered = replace(self, training=replace(self.training, filters=()))
-        session = self._session("Profiling the inputs")
         with _calculating():
-            profiles = profile_columns(table, read, lambda at: unfiltered._columns(at, session))
-            digested = [at for at, each in enumerate(table.inputs) if each.name == self.spec.target]
-            digested += self.read | self.read_in_training
-            digest = digest_columns(table.inputs, digested, lambda at: unfiltered._columns(at, session))
+            profiles, digest = replace(self, training=replace(self.training, filters=()))._describe_inputs()
         inputs = [table.inputs[at] for at in read]
         training_inputs = [table.inputs[at] for at in sorted(self.read_in_training - self.read)]
         used = {column.name for column in [*inputs, *training_inputs]} | {self.spec.target}
@@ -142,6 +138,22 @@ class Fitting:
             training_inputs=training_inputs,
             table_digest=digest,
         )
+
+    def _describe_inputs(self) -> tuple[list[ColumnProfile], str]:
+        """The inputs' profiles and the table's digest. Each slab of numbers is read once for both."""
+        table, session = self.training.table, self._session("Profiling the inputs")
+        data_of = partial(self._columns, session=session)
+        numbers = [at for at in sorted(self.read) if table.inputs[at].type in (*NUMERIC, "datetime")]
+        labels = {at for at, each in enumerate(table.inputs) if each.name == self.spec.target}
+        others = sorted((self.read | self.read_in_training | labels).difference(numbers))
+        slabs = each_slab(View(self.training, self._features(numbers), "dense"), session)
+        profiles: dict[int, ColumnProfile] = {}
+        total = 0
+        for group in chain((numbers[slab] for slab in slabs), [others]):
+            read = [at for at in group if at in self.read]
+            profiles.update(zip(read, profile_columns(table, read, data_of), strict=True))
+            total += digest_columns(table.inputs, group, data_of)
+        return [profiles[at] for at in sorted(profiles)], as_text(total)
 
     def _add(self, step: Step) -> "Fitting":
         step = step.model_copy(update={"columns": self.layout.resolve(step)})
@@ -172,17 +184,16 @@ class Fitting:
         training, rows, made, states = self.training, 0, [], []
         for positions, inputs in parts:
             view = View(self.training, inputs.features, inputs.form, "supervised" if step.needs else "all")
-            data = Data(view, session, inputs.context, inputs.side)
-            if not (rows := data.rows):
-                raise FitError("No training rows are left for this step. Loosen the step that drops them.")
-            operation = Operation(step, step.fit(data), inputs, len(training.operations))
-            training = replace(training, operations=(*training.operations, operation))
-            if operation.drops_rows:
-                training = replace(training, filters=(*training.filters, operation))
-                if step.training_only and not Data(View(training, [], "dense"), session).rows:
-                    raise FitError("No training row passes this step. Loosen it.", code="no_rows")
-            states.append(operation.state)
-            made.append((positions, inputs, operation.outputs, operation.source))
+            slabs, rows = fit_part(step, view, positions, inputs, session, len(training.operations))
+            for at, operation in slabs:
+                training = replace(training, operations=(*training.operations, operation))
+                if operation.drops_rows:
+                    training = replace(training, filters=(*training.filters, operation))
+                    if step.training_only and not Data(View(training, [], "dense"), session).rows:
+                        raise FitError("No training row passes this step. Loosen it.", code="no_rows")
+                made.append((at, operation.inputs, operation.outputs, operation.source))
+            learned = [each.operation.state for each in slabs]
+            states.append(learned[0] if len(learned) == 1 else joined_states(learned))
         count = len(self.layout.features) + sum(len(each[2]) - len(each[1]) for each in made)
         self.limits.check("max_features", count, "The number of features", "Set a lower cap on the step.")
         layout = self.layout.after(step, made)

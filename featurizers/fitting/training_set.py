@@ -21,7 +21,7 @@ from ..training.engines.local import LocalEngine
 from ..training.query import MAX_CHUNK_ROWS, Training, View, row_bytes, rows_per_chunk
 from ..versions.runtime import Batches, Runtime
 from ..versions.version import Version
-from .digest import digest_columns
+from .digest import as_text, digest_columns
 
 
 @dataclass(frozen=True)
@@ -128,10 +128,8 @@ def _is_training_table(table: Table, version: Version) -> bool:
         return Data(View(training, features, features[0].form), session)
 
     # Versions from before the digest was kept have none.
-    digest = version.table_digest
-    return digest is None or digest == digest_columns(
-        table.inputs, [positions[name] for name in names], data_of
-    )
+    digest, chosen = version.table_digest, [positions[name] for name in names]
+    return digest is None or digest == as_text(digest_columns(table.inputs, chosen, data_of))
 
 
 def _labels(column: Input, block: Block, kept: Ints, runtime: Runtime) -> Any:

@@ -1,13 +1,12 @@
 """Joins operations that do the same to different columns, so that one step a column costs no more than one for all."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
 from ..core.features import Inputs, group_positions
 from ..program.registers import Places
-from ..step import ColumnStep, learned_fields
+from ..step import ColumnStep, joined_states, learned_fields
 from .operation import Operation
 
 
@@ -63,13 +62,4 @@ def _joined(group: Sequence[Operation]) -> Operation:
     first = group[0]
     features = [feature for each in group for feature in each.inputs.features]
     inputs = Inputs(features, first.inputs.form, side=first.inputs.side)
-    learned = {
-        name: _chain([getattr(each.state, name) for each in group]) for name in learned_fields(first.state)
-    }
-    return Operation(first.step, type(first.state)(**learned), inputs, first.source)
-
-
-def _chain(parts: list[Any]) -> Any:
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)
-    return [each for part in parts for each in part]
+    return Operation(first.step, joined_states([each.state for each in group]), inputs, first.source)

@@ -20,6 +20,9 @@ class Operation:
     state: Any
     inputs: Inputs
     source: int  # its number, which is also that of the registers that it writes
+    whole_width: int = (
+        0  # for a slab, the `dense_width` of all slabs together, which decides a pass's batches
+    )
 
     @cached_property
     def outputs(self) -> list[Output]:
@@ -45,7 +48,8 @@ class Operation:
     @property
     def dense_width(self) -> int:
         """The most dense features that it takes or gives."""
-        return max(len(self.computed.get("dense", ())), len(self.inputs) * (self.inputs.form == "dense"))
+        taken = len(self.inputs) * (self.inputs.form == "dense")
+        return max(len(self.computed.get("dense", ())), taken, self.whole_width)
 
     @cached_property
     def drops_rows(self) -> bool:
@@ -116,7 +120,7 @@ class Operation:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the compiled functions."""
-        return Operation, (self.step, self.state, self.inputs, self.source)
+        return Operation, (self.step, self.state, self.inputs, self.source, self.whole_width)
 
 
 def registers_of(outputs: Sequence[Output], source: int) -> dict[Form, Register]:

@@ -1,6 +1,6 @@
 """One statistic over some features of the training rows: the unit of work that engines run."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import islice
@@ -107,9 +107,13 @@ class View:
     complete: bool = False  # only rows without a missing value
     raw: bool = False  # infinities in the table's columns are left in
 
+    def is_same(self, other: "View") -> bool:
+        described = [(each.form, each.rows, each.complete, each.raw, each.features) for each in (self, other)]
+        return self.training is other.training and described[0] == described[1]
+
     def batches(self, start: int, stop: int, cache: BlockCache) -> Iterator[Batch]:
         """The chunk's rows, in batches small enough for the widest operation on the way."""
-        step = self._batch_rows
+        step = self.batch_rows
         for first in range(start, max(stop, start + 1), step):
             with np.errstate(all="ignore"):
                 batch = self._batch(first, min(first + step, stop), cache)
@@ -204,7 +208,7 @@ class View:
         return needed_for(self._all_features, self.training.operations)
 
     @cached_property
-    def _batch_rows(self) -> int:
+    def batch_rows(self) -> int:
         widths = [
             len(self.features) * (self.form == "dense"),
             *(each.dense_width for each in self._operations),
@@ -229,7 +233,8 @@ class Query(Generic[Summary]):
     statistic: Statistic[Summary]
 
     def summarize(self, chunk: tuple[int, int], cache: BlockCache) -> Summary:
+        return self.summarize_batches(self.view.batches(*chunk, cache))
+
+    def summarize_batches(self, batches: Iterable[Batch]) -> Summary:
         with np.errstate(all="ignore"):
-            return reduce(
-                self.statistic.merge, map(self.statistic.summarize, self.view.batches(*chunk, cache))
-            )
+            return reduce(self.statistic.merge, map(self.statistic.summarize, batches))

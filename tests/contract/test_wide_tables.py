@@ -1,4 +1,4 @@
-"""A wide table is read in banks, summarized in tiles and sampled through a file. None of that shows in a result."""
+"""A wide table is read in banks, fitted in slabs, summed in tiles and sampled through a file. No result shows it."""
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,14 @@ from sklearn.preprocessing import StandardScaler
 
 import featurizers
 from featurizers.fitting.fit import fit_version
-from featurizers.formats.datasets.in_memory import read_table
+from featurizers.formats.datasets.in_memory import MemoryTable, read_table
 from featurizers.spec import parse_spec
 from featurizers.statistics import tiles
-from featurizers.training import data, query
+from featurizers.steps import step_class
+from featurizers.training import data, query, slabs
 from featurizers.training.engines.local import LocalEngine
 from featurizers.versions.artifact import dump_version
+from tests.support.kinds import varied_pipelines
 
 ROWS, WIDTH = 150, 23
 NUMBERS = [f"n{index}" for index in range(WIDTH)]
@@ -71,6 +73,61 @@ def test_the_version_is_stored_byte_for_byte_alike(steps, sample_rows, monkeypat
     assert stored(spec, cache_bytes=0) == expected
     monkeypatch.setattr(data, "spool_cells", lambda: 0)
     assert stored(spec) == expected
+
+
+def in_slabs(patch):
+    patch.setattr(query, "MAX_BANKS", 12)
+    patch.setattr(slabs, "MIN_FEATURES", 1)
+    patch.setattr(slabs, "SLAB_CELLS", 6 * ROWS)
+
+
+IN_SLABS = {
+    name: {**step, "columns": NUMBERS}
+    for name, (step, *_) in varied_pipelines().items()
+    if step_class(step["kind"]).fits_in_slabs
+}
+
+
+@pytest.mark.parametrize("name", IN_SLABS)
+def test_slabs_change_no_byte(name, monkeypatch):
+    monkeypatch.setattr(query, "MAX_CHUNK_ROWS", 32)
+    step = {
+        key: {"leaves": 1}.get(value, value) if key == "event" else value
+        for key, value in IN_SLABS[name].items()
+    }
+    steps = [{"kind": "max_abs"}, step, {"kind": "standardize", "columns": ["n*"]}]
+    spec = {"steps": steps, "target": "y", "sample_rows": 100}
+    expected = stored(spec)
+    in_slabs(monkeypatch)
+    assert stored(spec, cache_bytes=0) == expected
+
+
+def test_batches_after_a_widening_step_are_sized_by_all_its_slabs(monkeypatch):
+    monkeypatch.setattr(query, "CHUNK_BYTES", 64 * 8 * (WIDTH + 2))
+    steps = [
+        {"kind": "bin_quantile", "encode": "one_hot", "bins": 4},
+        {"kind": "standardize", "columns": ["n1"]},
+    ]
+    expected = stored({"steps": steps, "target": "y"})
+    in_slabs(monkeypatch)
+    assert stored({"steps": steps, "target": "y"}) == expected
+
+
+def test_a_step_reads_each_slab_once_and_progress_never_falls(monkeypatch):
+    in_slabs(monkeypatch)
+    read, shares, read_numbers = [], [], MemoryTable.read_numbers
+
+    def counted(table, positions, *rows):
+        read.extend(positions)
+        return read_numbers(table, positions, *rows)
+
+    monkeypatch.setattr(MemoryTable, "read_numbers", counted)
+    table = read_table(np.random.default_rng(0).normal(size=(ROWS, 24)))
+    spec = parse_spec({"steps": [{"kind": "standardize"}, {"kind": "bin_quantile"}]})
+    fit_version(table, spec, engine=LocalEngine(0), progress=lambda share, _: shares.append(share))
+    assert sorted(read) == sorted([*range(24)] * 4)  # to look them over, for each step, and to profile them
+    assert shares == sorted(shares)
+    assert len(set(shares)) >= 12
 
 
 def test_passes_do_not_multiply_with_the_width(monkeypatch):

@@ -51,6 +51,7 @@ class Impute(ColumnStep):
     )
 
     example = {"kind": "impute", "columns": ["age", "income"], "indicator": True}
+    fits_in_slabs = True
     takes = NUMERIC | {"category", "text", "datetime"}
     later_parameters = frozenset({"by"})
     always_finite = True

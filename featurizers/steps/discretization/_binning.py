@@ -40,6 +40,7 @@ class Binning(ColumnStep):
     closed: Closed = Field(default="left", description="The side on which a bin includes its edge.")
 
     always_finite = True
+    fits_in_slabs = True
 
     def find_edges(self, data: Data, ranges: Ranges) -> list[Floats]:
         """Each column's inner cuts, strictly rising."""

@@ -31,6 +31,7 @@ class Center(ColumnStep):
     to: float = Field(default=0.0, description="Where the middle lands.")
 
     example = {"kind": "center", "columns": ["age", "income"], "at": "median"}
+    fits_in_slabs = True
     sparse_advice = "Use max_abs, or standardize with `center` false, which keep the zeros."
 
     def fit(self, data: Data) -> Centers:

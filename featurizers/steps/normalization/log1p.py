@@ -23,6 +23,7 @@ class Log1p(ColumnStep):
     kind: Literal["log1p"] = "log1p"
 
     example = {"kind": "log1p", "columns": ["income", "visits"]}
+    fits_in_slabs = True
     forms = ("dense", "sparse")
 
     def fit(self, data: Data) -> NoState:

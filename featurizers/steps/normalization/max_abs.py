@@ -33,6 +33,7 @@ class MaxAbs(ColumnStep):
     clip: bool = Field(default=False, description="Hold results inside [-1, 1].")
 
     example = {"kind": "max_abs", "columns": ["income", "lon"]}
+    fits_in_slabs = True
     later_parameters = frozenset({"clip"})
     forms = ("dense", "sparse")
 

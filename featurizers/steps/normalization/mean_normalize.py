@@ -29,6 +29,7 @@ class MeanNormalize(ColumnStep):
     kind: Literal["mean_normalize"] = "mean_normalize"
 
     example = {"kind": "mean_normalize", "columns": ["age", "income"]}
+    fits_in_slabs = True
     sparse_advice = "Use max_abs, which keeps the zeros."
 
     def fit(self, data: Data) -> MeanAndRange:

@@ -38,6 +38,7 @@ class MinMax(ColumnStep):
     clip: bool = Field(default=False, description="Hold results inside `range`.")
 
     example = {"kind": "min_max", "columns": ["age", "income"], "range": [-1, 1]}
+    fits_in_slabs = True
     sparse_advice = "Use max_abs, which keeps the zeros."
 
     @field_validator("range")

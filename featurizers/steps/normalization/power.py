@@ -46,6 +46,7 @@ class Power(ColumnStep):
     )
 
     example = {"kind": "power", "columns": ["age", "income"]}
+    fits_in_slabs = True
     sparse_advice = "Use log1p, which keeps the zeros."
 
     def fit(self, data: Data) -> Powers:

@@ -34,6 +34,7 @@ class RobustScale(ColumnStep):
     kind: Literal["robust_scale"] = "robust_scale"
 
     example = {"kind": "robust_scale", "columns": ["age", "income"]}
+    fits_in_slabs = True
     sparse_advice = "Use max_abs, which keeps the zeros."
 
     def fit(self, data: Data) -> Quartiles:

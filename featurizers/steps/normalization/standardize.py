@@ -34,6 +34,7 @@ class Standardize(ColumnStep):
     divide_by: Literal["std", "variance"] = Field(default="std", description="The divisor.")
 
     example = {"kind": "standardize", "columns": ["age", "income"]}
+    fits_in_slabs = True
     sparse_advice = "Set `center` to false, which keeps the zeros."
 
     @property

@@ -18,6 +18,7 @@ class Winsorize(Fencing):
     quantiles: tuple[float, float] = Field(default=(0.01, 0.99), description="The lower and the upper one.")
 
     example = {"kind": "winsorize", "columns": ["age", "income"], "quantiles": [0.05, 0.95]}
+    fits_in_slabs = True
 
     @field_validator("quantiles")
     @classmethod

@@ -54,6 +54,8 @@ class Layout:
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
         names = [feature.column for feature in self.features]
+        if len(set(names)) == len(names):  # as in a wide table, where this is twice as fast
+            return {name: [at] for at, name in enumerate(names)}
         return {names[group[0]]: group for group in group_positions(names)}
 
     @cached_property
@@ -118,8 +120,12 @@ class Layout:
         return list(dict.fromkeys(name for each in step.columns for name in self._expand(each)))
 
     def _natural_columns(self, step: Step) -> Iterator[str]:
+        is_taken = list(map(step.takes_by_default, self.features))
+        if all(is_taken):
+            yield from self._columns
+            return
         for column, positions in self._columns.items():
-            taken = [self.features[at].name for at in positions if step.takes_by_default(self.features[at])]
+            taken = [self.features[at].name for at in positions if is_taken[at]]
             yield from [column] if len(taken) == len(positions) else taken
 
     def _expand(self, pattern: str) -> list[str]:

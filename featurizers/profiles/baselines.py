@@ -52,13 +52,16 @@ class Distribution(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def of_each(cls, tile: SortedColumns) -> Iterator["Distribution"]:
         columns = list(tile.columns())
         spans = list(map(_histogram_span, columns))
-        below_bars = tile.count_below(_evenly(*np.array(spans).T[:, :, None])).tolist()
-        for ordered, deciles, (low, high, bins), below in zip(
-            columns, quantile_edges_of_each(tile, QUANTILE_BINS), spans, below_bars, strict=True
+        below_bars = tile.count_below(_evenly(*np.array(spans).T[:, :, None]))
+        bars = np.diff(below_bars, prepend=0, append=tile.counts).tolist()
+        reach = _reach(int(tile.counts.min()))
+        may_tie = (tile.values[:, reach:] == tile.values[:, :-reach]).any(axis=1).tolist()
+        for ordered, deciles, (low, high, bins), own_bars, has_ties in zip(
+            columns, quantile_edges_of_each(tile, QUANTILE_BINS), spans, bars, may_tie, strict=True
         ):
-            edges = _with_ties_apart(deciles, ordered)
+            edges = _with_ties_apart(deciles, ordered) if has_ties else deciles
             counts = _between(ordered.searchsorted(edges).tolist(), len(ordered))
-            yield cls(edges.tolist(), counts, low, high, _between(below[: bins + 1], len(ordered)))
+            yield cls(edges.tolist(), counts, low, high, [*own_bars[: bins + 1], own_bars[-1]])
 
     def histogram_edges(self) -> Floats:
         return _evenly(*np.array([[self.low], [self.high], [len(self.histogram) - 2]]))
@@ -73,9 +76,13 @@ def _between(below: list[int], count: int) -> list[int]:
     return list(map(sub, [*below, count], [0, *below]))
 
 
+def _reach(count: int) -> int:
+    return max(count // QUANTILE_BINS, 1)
+
+
 def _with_ties_apart(edges: Floats, ordered: Floats) -> Floats:
     """A value that fills a tenth of the sample gets a bin to itself, so that a move either way shows."""
-    starts = ordered[: len(ordered) - (reach := max(len(ordered) // QUANTILE_BINS, 1))]
+    starts = ordered[: len(ordered) - (reach := _reach(len(ordered)))]
     tied = starts[starts == ordered[reach:]]
     if not len(tied):
         return edges

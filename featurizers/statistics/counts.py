@@ -9,7 +9,7 @@ import numpy as np
 from ..core.blocks import Floats, Ints, Strings, Vectors
 from ..core.limits import Limits
 from . import Batch
-from .tiles import count_present, count_where, tiles
+from .tiles import count_where, tiles
 
 
 class RowCount:
@@ -26,8 +26,9 @@ class PresenceOf:
     def summarize(self, batch: Batch) -> Ints:
         block = batch.values
         if isinstance(block, np.ndarray):
-            infinite = count_where(np.isinf, block)
-            return np.stack([count_present(block) - infinite, infinite])
+            absent = count_where(lambda values: ~np.isfinite(values), block)
+            infinite = count_where(np.isinf, block) if absent.any() else absent
+            return np.stack([block.shape[1] - absent, infinite])
         if isinstance(block, list):
             return np.array([_presence(column) for column in block], dtype=np.int64).T
         absent = np.bincount(block.indices[~np.isfinite(block.data)], minlength=block.shape[1])

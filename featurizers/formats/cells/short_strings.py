@@ -82,9 +82,9 @@ def _words(bounds: Ints, data: NDArray[np.uint8]) -> Words | None:
         return None
     padded = data[bounds[0] :] if len(data) - bounds[-1] >= 8 else np.append(used, np.zeros(8, np.uint8))
     if len(used) == longest * len(lengths):  # all of one length, as codes are, so they lie evenly
-        evenly: Words = np.ndarray(len(lengths), np.uint64, padded, strides=(longest,))
-        return np.left_shift(evenly, np.uint64(64 - 8 * longest), out=np.empty(len(lengths), np.uint64))
-    from_each_byte: Words = np.ndarray(len(used) + 1, np.uint64, padded, strides=(1,))
-    words = from_each_byte[(bounds[:-1] - bounds[0]).astype(np.intp)]
-    words <<= (64 - 8 * lengths).astype(np.uint64)
+        words: Words = np.ndarray(len(lengths), np.uint64, padded, strides=(longest,)) << (64 - 8 * longest)
+    else:
+        from_each_byte: Words = np.ndarray(len(used) + 1, np.uint64, padded, strides=(1,))
+        words = from_each_byte[(bounds[:-1] - bounds[0]).astype(np.intp)]
+        words <<= (64 - 8 * lengths).astype(np.uint64)
     return words

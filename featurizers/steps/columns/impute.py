@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -135,14 +136,16 @@ class Impute(ColumnStep):
 
     def outputs(self, state: Fills, inputs: Inputs) -> list[Output]:
         filled = []
-        for index, (feature, fills) in enumerate(zip(inputs.features, _all_fills(state), strict=True)):
+        for index, feature in enumerate(inputs.features):
             # A mean of zeros and ones is neither, so the column is then a plain number.
-            binary = feature.indicator and {*fills} <= {0, 1}
+            binary = feature.indicator and {state.value[index], *_group_fills(state, index)} <= {0, 1}
             value_type = "number" if feature.type == "boolean" and not binary else feature.type
             filled.append(Output("replaced", index, "", inputs.form, binary, value_type))
         form: Form = "sparse" if inputs.form == "sparse" else "dense"
-        flags = [Output("added", index, "_missing", form, True) for index in range(len(inputs))]
-        return filled + flags if self.indicator else filled
+        flags = [
+            Output("added", index, "_missing", form, True) for index in range(len(inputs) * self.indicator)
+        ]
+        return filled + flags
 
     def _fills(self, state: Fills, inputs: Inputs, side: Side) -> Node:
         if self.by is None or state.groups is None or state.group_values is None:
@@ -172,16 +175,15 @@ class Impute(ColumnStep):
 
     def check(self, state: Fills, inputs: Inputs) -> None:
         expected = str if inputs.form == "strings" else float
-        fills = (fill for each in _all_fills(state) for fill in each)
+        fills = chain(state.value, *state.group_values or ())
         require(all(isinstance(fill, expected) for fill in fills), "each fill suits its column")
         require(
             (self.by is None) == (state.groups is None) == (state.group_values is None), "`by` has groups"
         )
 
 
-def _all_fills(state: Fills) -> list[list[float | str]]:
-    by_group = state.group_values or [[]] * len(state.value)
-    return [[fill, *others] for fill, others in zip(state.value, by_group, strict=True)]
+def _group_fills(state: Fills, index: int) -> list[float | str]:
+    return state.group_values[index] if state.group_values else []
 
 
 def _commonest_string(counts: ValueCounts) -> str:

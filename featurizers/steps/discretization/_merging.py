@@ -76,7 +76,7 @@ def surviving_cuts(
     # Most merges are of the same few counts. To keep such a cache in order of use would cost a tenth of the time.
     chi_square, critical = cache(_chi_square_of(counts.shape[1], bits, smoothed)), _rounded(critical)
     end = remaining = len(intervals)
-    previous, following = (memoryview(np.arange(at, at + end + 1, dtype=np.int32)) for at in (-1, 1))
+    previous, following = (np.arange(at, at + end + 1, dtype=np.int32).data for at in (-1, 1))
     scores = [inf, *map(chi_square, intervals, intervals[1:]), inf]  # infinite at the ends, and once gone
     # Most cuts over the critical value change before their turn comes, so at first they are not queued.
     for limit in (critical, sys.float_info.max):

@@ -15,6 +15,8 @@ from ..text.tokenizer import to_nfc, tokenize
 # An index is a small whole number that is never missing. A vector is a list of numbers, of any length.
 ValueType: TypeAlias = Literal["number", "boolean", "index", "string", "vector"]
 
+_FEW_CELLS = 4096
+
 
 class Function(NamedTuple):
     apply: Callable[..., Any]
@@ -22,9 +24,17 @@ class Function(NamedTuple):
 
 
 def _fill(values: Floats, fills: Floats) -> Floats:
-    if any_true(gaps := values != values) or np.broadcast(values, fills).shape != values.shape:
-        return np.where(gaps, fills, values).astype(np.float64, copy=False)
-    return values.astype(np.float64)
+    gaps = values != values
+    if values.size > _FEW_CELLS and np.broadcast(values, fills).shape == values.shape:
+        if not any_true(gaps):
+            return values.astype(np.float64)
+        # A choice stumbles at each gap. `fmax` does not, and passes over the NaN that has all bits set.
+        others = np.subtract(gaps.view(np.int8), 1).astype(np.int64)
+        others |= fills.astype(np.float64, copy=False).view(np.int64)
+        filled: Floats = np.fmax(values, others.view(np.float64), out=others.view(np.float64))
+        if not any_true(filled != filled):  # it may keep a signalling NaN, such as R's NA
+            return filled
+    return np.where(gaps, fills, values).astype(np.float64, copy=False)
 
 
 def _unless_missing(tested: Floats, whole: Floats) -> Floats:

@@ -37,8 +37,8 @@ class Unjoined:
         """`of_columns` says that the one part is a matrix of columns, and not one column of vectors."""
         self.rows, self._given = rows, parts
         self._parts = [each.values if isinstance(each, WithNulls) else each for each in parts]
-        self._validity = [each.validity for each in parts if isinstance(each, WithNulls)]
-        if self._validity:
+        self._validity = np.array([each.validity for each in parts if isinstance(each, WithNulls)])
+        if len(self._validity):
             starts = zip(parts, accumulate(map(len, self._parts), initial=0), strict=False)
             self._gappy = as_index(np.array([at for each, at in starts if isinstance(each, WithNulls)]))
         elif not parts:
@@ -66,7 +66,7 @@ class Unjoined:
         if self.is_matrix:
             return _turned_over(parts[0])
         block: Floats = np.concatenate(parts, dtype=np.float64)
-        if self._validity:
+        if len(self._validity):
             self._mark_gaps(block, (rows and rows.start) or 0)
         return block
 
@@ -78,7 +78,7 @@ class Unjoined:
     def _mark_gaps(self, block: Floats, start: int) -> None:
         """Eight rows at a time, without a branch. Arrow's `fill_null` takes twice as long."""
         (first, skipped), count = divmod(start, 8), block.shape[1]
-        eights = np.concatenate([each[first : (start + count + 7) // 8] for each in self._validity])
+        eights = self._validity[:, first : (start + count + 7) // 8]
         gaps = _GAPS_OF_BYTE.take(eights, axis=0).reshape(len(self._validity), -1)
         block[self._gappy] += gaps[:, skipped : skipped + count]
 

@@ -54,6 +54,8 @@ def quantile_edges_of_each(columns: SortedColumns, bins: int, closed: Closed = "
     # Whole numbers first: a quantile that falls on a value is then that value exactly.
     edges = columns.at(np.arange(1, bins) * (columns.counts - 1) / bins)
     useful = _parts_values(columns.count_below(edges, closed), columns.counts)
+    if bins > 1 and useful.all():
+        return list(edges)
     found = [cuts[kept] for cuts, kept in zip(edges, useful, strict=True)]
     return [
         cuts if len(cuts) or bins < 2 or values[0] == values[-1] else _beside_tie(values, closed)

@@ -24,7 +24,8 @@ _ADVICE_FOR_TYPE: dict[ColumnType, str] = {
 
 def features_of_column(column: Input, index: int) -> list[Feature]:
     """The features of the table's column number `index`. Columns are the registers below zero."""
-    name, form, register = column.name, column.form, Register(~index, column.form, column.width)
+    name, form = column.name, column.form
+    register = Register(~index, form, column.width)
     if column.length is None:
         return [Feature(name, name, column.type, form, column.type == "boolean", register, 0, "unread")]
     return [

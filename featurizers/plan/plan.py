@@ -38,7 +38,8 @@ class Plan:
         places: Places = {}
         loads, guards = [], []
         for form, members in blocks_of_frame(inputs):
-            width, has_numbers = sum(inputs[at].width for at in members), numbered and form == "dense"
+            widths = [inputs[at].width for at in members]
+            width, has_numbers = sum(widths), numbered and form == "dense"
             loads.append(load := ops.load(form, width + has_numbers))
             if has_numbers:
                 places[ROW_NUMBERS] = load, [width]
@@ -46,8 +47,7 @@ class Plan:
                 columns = [(inputs[at], profiles[at]) for at in members]
                 guards.append(_guarded(load[:width] if has_numbers else load, columns))
             start = 0
-            for at in members:
-                width = inputs[at].width
+            for at, width in zip(members, widths, strict=True):
                 places[Register(~at, form, width)] = guards[-1], range(start, start := start + width)
         lower_fused(needed_for(outputs, operations), places)
         self.program = Program(
@@ -96,9 +96,10 @@ def blocks_of_frame(inputs: Sequence[Input]) -> list[tuple[Form, list[int]]]:
 
 def _guarded(load: Node, columns: list[tuple[Input, ColumnProfile]]) -> Node:
     """The block compared with what training saw."""
-    profiles = [profile for column, profile in columns for _ in range(column.width)]
+    features = [pair for pair in columns for _ in range(pair[0].width)]
+    profiles = [profile for _, profile in features]
     low, high = np.array([[each.min for each in profiles], [each.max for each in profiles]], dtype=np.float64)
-    dates = [column.type == "datetime" for column, _ in columns for _ in range(column.width)]
+    dates = [column.type == "datetime" for column, _ in features]
     high[dates] += LATER_DATES_SECONDS
     names, complete = [each.name for each in profiles], np.array([not each.missing for each in profiles])
     return Guard((load,), load.width, names, low, high, complete, type=load.type, sparse=load.sparse)

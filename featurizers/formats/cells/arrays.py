@@ -65,7 +65,9 @@ def floats_in_place(array: Any) -> Floats | WithNulls | None:
         return values
     bits = np.frombuffer(validity, np.uint8)[first : (array.offset + len(array) + 7) // 8]
     if skipped:
-        bits = np.packbits(np.unpackbits(bits, bitorder="little")[skipped:], bitorder="little")
+        bits = np.packbits(
+            np.unpackbits(bits, bitorder="little")[skipped : skipped + len(array)], bitorder="little"
+        )
     return WithNulls(values, bits)
 
 

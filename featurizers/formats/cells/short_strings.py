@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...core.blocks import Ints
+from ...core.blocks import Ints, any_true
 
 Words: TypeAlias = NDArray[np.uint64]
 
@@ -19,7 +19,7 @@ _FEWEST_ROWS = 16_384  # below that, the fixed cost outweighs the gain
 _SAMPLED_ROWS = 1024
 _MOST_VALUES = 64
 _SLOT_BITS = 12  # so that 64 values mostly fall apart
-_ROWS_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE = 1 << 16
 _MULTIPLIERS = np.arange(1, 32, 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -60,9 +60,10 @@ def _by_words(array: Any) -> tuple[Any, Ints] | None:
             return None
         slots = _slots(words, multiplier)
         code_of_slot.take(slots, out=codes[start : start + _ROWS_AT_ONCE], mode="wrap")
-        missed.append(start + (word_of_slot.take(slots) != words).nonzero()[0])
-    if len(rows := np.concatenate(missed)):
-        others, other_codes = _by_arrow(array.take(rows))
+        if any_true(differs := word_of_slot.take(slots, mode="wrap") != words):
+            missed.append(start + differs.nonzero()[0])
+    if missed:
+        others, other_codes = _by_arrow(array.take(rows := np.concatenate(missed)))
         codes[rows] = len(values) + other_codes
         values = pa.concat_arrays([values, others])
     return values, codes

@@ -16,7 +16,8 @@ from ..primitives import Distances, MatMul, Opaque, Reduce, TreeWalk
 from .writer import NumpyWriter
 
 _TILE_CELLS = 1 << 19  # of the widest node
-_MAX_TILE_ROWS = 7200  # at a power of two, a row's features would all compete for one set of the cache
+# Longer than NumPy's buffers. At a power of two, a row's features would compete for one set of the cache.
+_MAX_TILE_ROWS = 8208
 _MAX_SPARSE_ROWS = 65_536  # a tile of texts looks its distinct words up anew
 # Most loops run along the rows, so a wide program takes larger tiles, as far as memory allows.
 _EFFICIENT_ROWS, _MAX_TILE_CELLS, _MIN_TILE_ROWS = 256, 1 << 22, 16

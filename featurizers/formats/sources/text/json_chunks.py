@@ -36,9 +36,9 @@ def _lists_between(text: bytes, cuts: list[int]) -> Iterator[bytes]:
 
 def record_lists(text: bytes) -> Iterator[bytes]:
     """A list of records, bare or under `rows`, as shorter bare lists. They count only if all of them parse."""
-    commas, opening = _commas(text), _OPENING.match(text)
+    opening = _OPENING.match(text)
     closing = opening and _CLOSING[bool(opening[1])].search(text, max(len(text) - _CLOSING_BYTES, 0))
-    if not (commas and opening and closing):
+    if not (opening and closing and (commas := _commas(text))):  # a CSV or Arrow body is not searched
         yield text
         return
     yield from _lists_between(text, [opening.end() - 1, *commas, closing.start()])

@@ -13,7 +13,11 @@ from ..state.memory import Budget
 
 _LOOK_SECONDS = 0.25
 _WORTH_RETURNING = 8 * MIB
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # glibc's; other C libraries do this by themselves
+_libc = ctypes.CDLL(None)
+_trim = getattr(_libc, "malloc_trim", None)  # glibc's; other C libraries do this by themselves
+# By itself glibc keeps 64 MiB at most. A request for 100,000 rows takes more, and to fetch it anew doubles its cost.
+_KEPT_BETWEEN_REQUESTS, _KEPT_WHEN_LARGE = 128 * MIB, 32 * MIB
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _LARGEST_FROM_THE_HEAP = -1, -3, 32 * MIB
 
 
 async def return_freed_memory(budget: Budget) -> None:
@@ -23,12 +27,19 @@ async def return_freed_memory(budget: Budget) -> None:
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         resident = process.memory_info().rss
+        _keep_up_to(_KEPT_BETWEEN_REQUESTS if resident < budget.total else _KEPT_WHEN_LARGE)
         least = min(least, resident)
         quiet = not budget.used and monotonic() >= budget.quiet_from
         pressed = resident > max(budget.total, least + budget.total // 8)
         if pressed or (quiet and resident > least + _WORTH_RETURNING):
             await asyncio.to_thread(_return_now)
             least = process.memory_info().rss
+
+
+def _keep_up_to(size: int) -> None:
+    if _trim is not None:  # setting either threshold stops glibc from raising the other
+        _libc.mallopt(_M_TRIM_THRESHOLD, size)
+        _libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_FROM_THE_HEAP)
 
 
 def _return_now() -> None:

@@ -16,7 +16,7 @@ _WORTH_RETURNING = 8 * MIB
 _libc = ctypes.CDLL(None)
 _trim = getattr(_libc, "malloc_trim", None)  # glibc's; other C libraries do this by themselves
 # By itself glibc keeps 64 MiB at most. A request for 100,000 rows takes more, and to fetch it anew doubles its cost.
-_KEPT_BETWEEN_REQUESTS, _KEPT_WHEN_LARGE = 128 * MIB, 32 * MIB
+_KEPT_BETWEEN_REQUESTS, _KEPT_OTHERWISE = 128 * MIB, 32 * MIB
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _LARGEST_FROM_THE_HEAP = -1, -3, 32 * MIB
 
 
@@ -24,10 +24,12 @@ async def return_freed_memory(budget: Budget) -> None:
     """To touch it again takes time, so this waits until the process is quiet, or larger than its budget."""
     process = psutil.Process()
     least = process.memory_info().rss  # since memory was last returned
+    is_keeping = False
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         resident = process.memory_info().rss
-        _keep_up_to(_KEPT_BETWEEN_REQUESTS if resident < budget.total else _KEPT_WHEN_LARGE)
+        if is_keeping != (is_keeping := monotonic() < budget.quiet_from and resident < budget.total):
+            _keep_up_to(_KEPT_BETWEEN_REQUESTS if is_keeping else _KEPT_OTHERWISE)
         least = min(least, resident)
         quiet = not budget.used and monotonic() >= budget.quiet_from
         pressed = resident > max(budget.total, least + budget.total // 8)

@@ -15,8 +15,9 @@ _LOOK_SECONDS = 0.25
 _WORTH_RETURNING = 8 * MIB
 _libc = ctypes.CDLL(None)
 _trim = getattr(_libc, "malloc_trim", None)  # glibc's; other C libraries do this by themselves
-# By itself glibc keeps 64 MiB at most. A request for 100,000 rows takes more, and to fetch it anew doubles its cost.
-_KEPT_BETWEEN_REQUESTS, _KEPT_OTHERWISE = 128 * MIB, 32 * MIB
+# By itself glibc keeps up to 64 MiB at the end of each thread's heap, where `malloc_trim` does not reach. That is too
+# much at rest, and too little for a request of 100,000 rows, whose cost doubles if it must fetch its memory anew.
+_KEPT_BETWEEN_REQUESTS, _KEPT_OTHERWISE = 128 * MIB, 8 * MIB
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _LARGEST_FROM_THE_HEAP = -1, -3, 32 * MIB
 
 
@@ -24,7 +25,7 @@ async def return_freed_memory(budget: Budget) -> None:
     """To touch it again takes time, so this waits until the process is quiet, or larger than its budget."""
     process = psutil.Process()
     least = process.memory_info().rss  # since memory was last returned
-    is_keeping = False
+    is_keeping: bool | None = None
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         resident = process.memory_info().rss

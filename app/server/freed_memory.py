@@ -25,12 +25,13 @@ async def return_freed_memory(budget: Budget) -> None:
     """To touch it again takes time, so this waits until the process is quiet, or larger than its budget."""
     process = psutil.Process()
     least = process.memory_info().rss  # since memory was last returned
-    is_keeping: bool | None = None
+    kept = 0
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         resident = process.memory_info().rss
-        if is_keeping != (is_keeping := monotonic() < budget.quiet_from and resident < budget.total):
-            _keep_up_to(_KEPT_BETWEEN_REQUESTS if is_keeping else _KEPT_OTHERWISE)
+        is_busy = monotonic() < budget.quiet_from and resident < budget.total
+        if (wanted := _KEPT_BETWEEN_REQUESTS if is_busy else _KEPT_OTHERWISE) != kept:
+            _keep_up_to(kept := wanted)
         least = min(least, resident)
         quiet = not budget.used and monotonic() >= budget.quiet_from
         pressed = resident > max(budget.total, least + budget.total // 8)

@@ -12,7 +12,7 @@ BOOLEAN_LABELS = ("false", "true")
 
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _FEW_ROWS = 32
-_ROWS_A_LABEL = 256  # to write a label that no row uses costs about as much as to sort these
+_ROWS_A_LABEL = 256  # at least, since a label is also written for each number that no row has
 
 
 def number_label(value: float) -> str:

@@ -6,7 +6,7 @@ so that no engine or chunking changes the sum.
 
 import zlib
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ class _WeightedSums:
             return np.concatenate([_bits(values) @ weights for _, values in tiles(block)])
         if isinstance(block, list):
             return np.array([_of_column(column, weights) for column in block])
-        sums: Words = weights @ with_values(block, _bits(block.data))
+        sums: Words = weights @ with_values(block, _bits(block.data))  # type: ignore[arg-type]
         return sums
 
     def merge(self, earlier: Words, later: Words) -> Words:
@@ -65,7 +65,7 @@ def _of_column(column: Strings | Vectors, weights: Words) -> Words:
     return terms @ weights
 
 
-def _bits(values: Floats) -> Any:
+def _bits(values: Floats) -> Words:
     """Every gap has the same ones. The high half, where round numbers differ, is folded into the low half."""
     words = np.fmax(values, -np.inf).view(np.uint64)
     words ^= words >> np.uint64(32)

@@ -4,7 +4,7 @@ As a float32, 0.7 is 0.699999988, which lies below the edge 0.7. An edge that wa
 has the opposite fault: 0.1 lies below the edge 0.100000001.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -49,15 +49,18 @@ class Float32Edges:
         self.values = frozenset(chain.from_iterable(doubtful.values()))
 
     def check(self, dense: Floats | Unjoined, report: Report) -> None:
-        if not isinstance(dense, Unjoined):
-            if dense.size <= 256 and self.values.isdisjoint(dense.ravel().tolist()):
-                return
-            dense = Unjoined([dense], dense.shape[1])
-        head = dense.joined(slice(_PROBED_ROWS))[self._positions]
+        feature: Callable[[int], Floats]
+        if isinstance(dense, Unjoined):
+            count, first_rows, feature = dense.rows, dense.joined(slice(_PROBED_ROWS)), dense.feature
+        elif dense.size <= 256 and self.values.isdisjoint(dense.ravel().tolist()):
+            return
+        else:
+            count, first_rows, feature = dense.shape[1], dense[:, :_PROBED_ROWS], dense.__getitem__
+        head = first_rows[self._positions]
         is_narrow = ((_as_float32(head) == head) | np.isnan(head)).all(axis=1)
-        is_few = dense.rows <= _PROBED_ROWS  # so few rows may come from anywhere
+        is_few = count <= _PROBED_ROWS  # so few rows may come from anywhere
         for at in self._positions[is_narrow | self._wide[self._positions] | is_few].tolist():
-            rows = np.isin(values := dense.feature(at), self._doubtful[at])
+            rows = np.isin(values := feature(at), self._doubtful[at])
             if rows.any():
                 name, value = self._names[at], values[rows.argmax()]
                 detail = (

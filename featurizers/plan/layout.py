@@ -55,7 +55,7 @@ class Layout:
     @cached_property
     def _columns(self) -> dict[str, list[int]]:
         names = [feature.column for feature in self.features]
-        if len(set(names)) == len(names):  # as in a wide table, where this is twice as fast
+        if len(set(names)) == len(names):  # as in a wide table, where grouping is slow
             return {name: [at] for at, name in enumerate(names)}
         return {names[group[0]]: group for group in group_positions(names)}
 

@@ -20,9 +20,8 @@ class Operation:
     state: Any
     inputs: Inputs
     source: int  # its number, which is also that of the registers that it writes
-    whole_width: int = (
-        0  # for a slab, the `dense_width` of all slabs together, which decides a pass's batches
-    )
+    # For a slab, the `dense_width` of all slabs together, which decides a pass's batches.
+    whole_width: int = 0
 
     @cached_property
     def outputs(self) -> list[Output]:

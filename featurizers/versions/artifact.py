@@ -81,7 +81,7 @@ def dump_version(version: Version, limits: Limits = DEFAULT_LIMITS) -> bytes:
         unused_columns=version.unused_columns,
         warnings=version.warnings,
         probes=writer.encode(make_probes(version), "probes"),
-        training_inputs=[column.model_dump(mode="json") for column in version.training_inputs],
+        training_inputs=_INPUTS.dump_python(list(version.training_inputs), mode="json"),
         table_digest=version.table_digest,
         later_input_keys=list(_LATER_INPUT_KEYS),
         imported_from=version.imported_from,
@@ -138,7 +138,7 @@ def _version_of(manifest: Manifest, tensors: Tensors, limits: Limits) -> Version
         steps=steps,
         unused_columns=manifest["unused_columns"],
         warnings=manifest["warnings"],
-        training_inputs=[Input.model_validate(each) for each in manifest.get("training_inputs", [])],
+        training_inputs=_INPUTS.validate_python(manifest.get("training_inputs", [])),
         table_digest=manifest.get("table_digest"),
         imported_from=manifest.get("imported_from"),
     )

@@ -24,7 +24,8 @@ from .fast_records import FastRecords
 __all__ = ["DatasetReference", "OpenRows", "RowOptions", "RowReader"]
 
 _MANY_INPUTS, _LONGER_BATCHES = 2000, 4
-_BATCHES_IN_PLACE = 16  # floats are then not copied, and a category takes four bytes a row
+# Unbroken float64 columns are then not copied. Other numbers are, which can take 256 MB for a batch.
+_BATCHES_IN_PLACE = 16
 _CONVERTED_CELLS = 1 << 16
 
 

@@ -1,7 +1,6 @@
 """`Gather`: collects features from several blocks into one."""
 
 from collections.abc import Callable, Collection
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -92,16 +91,11 @@ def _ones_setter(arg: Node, sources: Ints, places: Ints) -> Callable[[Floats, In
         features, first = (own, shift) if stays_whole else (place_of.take(own), 0)
         chosen = features >= 0 if features.min(initial=0) < 0 else ...
         if out.flags.f_contiguous:  # one index is twice as fast as two
-            out.T.ravel()[(features + _row_starts(first, rows, width))[chosen]] = 1.0
+            out.T.ravel()[(features + np.arange(first, first + rows * width, width))[chosen]] = 1.0
         else:
             out[first:][features[chosen], np.broadcast_to(np.arange(rows), features.shape)[chosen]] = 1.0
 
     return set_ones
-
-
-@lru_cache(maxsize=16)
-def _row_starts(first: int, rows: int, width: int) -> Ints:
-    return np.arange(first, first + rows * width, width)
 
 
 def _sparse_gather(node: Gather) -> Callable[..., Sparse]:

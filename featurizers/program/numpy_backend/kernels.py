@@ -109,19 +109,21 @@ def _lookup(node: primitives.Lookup) -> Kernel:
             report.add("unseen_category", node.columns[at], rows, detail)
         return [node.defaults[at] if each is _UNSEEN else each for each in found]
 
-    def entries(at: int, column: Strings, report: Report) -> list[Any]:
+    def results_of(at: int, column: Strings, report: Report) -> list[Any]:
         found = [*map(getters[at], column.values, repeat(_UNSEEN))]
         return with_defaults(at, column, found, report) if _UNSEEN in found else found
 
     def look_up(report: Report, block: list[Strings]) -> Block:
         if node.type == "string":
-            return [Strings(entries(at, column, report), column.codes) for at, column in enumerate(block)]
+            return [Strings(results_of(at, column, report), column.codes) for at, column in enumerate(block)]
         result = np.empty((len(block), len(block[0])), dtype)
         for at, column in enumerate(block):
             if column.codes is None:
-                result[at] = entries(at, column, report)
+                result[at] = results_of(at, column, report)
             else:  # only `raise` would copy the result once more
-                np.array(entries(at, column, report), dtype).take(column.codes, out=result[at], mode="wrap")
+                np.array(results_of(at, column, report), dtype).take(
+                    column.codes, out=result[at], mode="wrap"
+                )
         return result
 
     return look_up

@@ -141,11 +141,10 @@ class Impute(ColumnStep):
             binary = feature.indicator and {state.value[index], *_group_fills(state, index)} <= {0, 1}
             value_type = "number" if feature.type == "boolean" and not binary else feature.type
             filled.append(Output("replaced", index, "", inputs.form, binary, value_type))
+        if not self.indicator:
+            return filled
         form: Form = "sparse" if inputs.form == "sparse" else "dense"
-        flags = [
-            Output("added", index, "_missing", form, True) for index in range(len(inputs) * self.indicator)
-        ]
-        return filled + flags
+        return filled + [Output("added", index, "_missing", form, True) for index in range(len(inputs))]
 
     def _fills(self, state: Fills, inputs: Inputs, side: Side) -> Node:
         if self.by is None or state.groups is None or state.group_values is None:
